@@ -1,0 +1,65 @@
+use std::io;
+use std::path::PathBuf;
+
+use futures::{StreamExt, TryStreamExt};
+use tokio::fs::{self, File};
+use tokio::io::{AsyncWriteExt, BufWriter};
+use tokio_util::io::ReaderStream;
+
+use super::{Body, ignore_missing};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(super) struct Folder {
+    root: PathBuf,
+}
+
+impl Folder {
+    pub(super) fn new(root: PathBuf) -> Self {
+        Self { root }
+    }
+
+    pub(super) async fn put(&self, key: &str, body: Body) -> io::Result<()> {
+        let outcome = self.write(key, body).await;
+        if outcome.is_err() {
+            let _ = self.delete(key).await;
+        }
+        outcome
+    }
+
+    async fn write(&self, key: &str, mut body: Body) -> io::Result<()> {
+        let (path, partial) = self.paths(key);
+        let folder = path.parent().unwrap_or(&self.root);
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        builder.mode(0o700);
+        builder.recursive(true).create(folder).await?;
+        let mut file = BufWriter::with_capacity(BUFFER_BYTES, File::create(&partial).await?);
+        while let Some(chunk) = body.try_next().await? {
+            file.write_all(&chunk).await?;
+        }
+        file.flush().await?;
+        file.get_ref().sync_all().await?;
+        fs::rename(&partial, &path).await?;
+        // A name is durable once the folder that holds it is synced, and any of these folders may be new.
+        for folder in folder.ancestors().take(3).filter(|folder| cfg!(unix) && !folder.as_os_str().is_empty()) {
+            File::open(folder).await?.sync_all().await?;
+        }
+        Ok(())
+    }
+
+    pub(super) async fn get(&self, key: &str) -> io::Result<Body> {
+        Ok(ReaderStream::with_capacity(File::open(self.paths(key).0).await?, BUFFER_BYTES).boxed())
+    }
+
+    pub(super) async fn delete(&self, key: &str) -> io::Result<()> {
+        let (path, partial) = self.paths(key);
+        ignore_missing(fs::remove_file(partial).await)?;
+        fs::remove_file(path).await
+    }
+
+    /// Where a blob is, and where it is while being written.
+    fn paths(&self, key: &str) -> (PathBuf, PathBuf) {
+        (self.root.join(key), self.root.join(format!("{key}.partial")))
+    }
+}

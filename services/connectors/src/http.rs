@@ -1,0 +1,57 @@
+//! The one HTTP client, and bounded reading of its replies.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use anyhow::{Context, anyhow, ensure};
+use bytes::{Bytes, BytesMut};
+use reqwest::redirect::Policy;
+use reqwest::{Client, Response};
+use url::Url;
+
+pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+/// Follows no redirect, which would take a key along. Callers set their own time-outs.
+pub fn client() -> anyhow::Result<Client> {
+    static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
+        let builder = Client::builder().user_agent(concat!("earmark/", env!("CARGO_PKG_VERSION")));
+        builder.redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT).build()
+    });
+    CLIENT.as_ref().cloned().map_err(|error| anyhow!("cannot set up HTTPS: {error:?}"))
+}
+
+/// The error leaves the URL out, since it may hold a password.
+pub fn parse_url(text: &str) -> anyhow::Result<Url> {
+    let url = Url::parse(text).context("not a URL")?;
+    ensure!(matches!(url.scheme(), "http" | "https"), "the URL must start with http:// or https://");
+    Ok(url)
+}
+
+/// `base` with `path` after its own path. Its query stays.
+pub fn under(base: &Url, path: &str) -> Url {
+    let mut url = base.clone();
+    url.set_path(&format!("{}/{path}", base.path().trim_end_matches('/')));
+    url
+}
+
+#[derive(Debug, thiserror::Error)]
+pub enum BodyError {
+    #[error("the reply is over {} MiB", .0 >> 20)]
+    TooLarge(usize),
+    #[error("the reply broke off")]
+    Broken,
+}
+
+pub async fn read_body(mut response: Response, limit: usize) -> Result<Bytes, BodyError> {
+    if response.content_length().is_some_and(|length| length > limit as u64) {
+        return Err(BodyError::TooLarge(limit));
+    }
+    let mut body = BytesMut::new();
+    while let Some(chunk) = response.chunk().await.map_err(|_| BodyError::Broken)? {
+        if body.len() + chunk.len() > limit {
+            return Err(BodyError::TooLarge(limit));
+        }
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body.freeze())
+}
