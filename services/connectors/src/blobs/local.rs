@@ -63,3 +63,35 @@ impl Folder {
         (self.root.join(key), self.root.join(format!("{key}.partial")))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::{Error, ErrorKind};
+
+    use bytes::Bytes;
+    use futures::{StreamExt, TryStreamExt, stream};
+
+    use crate::blobs::Blobs;
+
+    #[tokio::test]
+    async fn a_failed_or_dropped_put_leaves_nothing() {
+        let data_dir = std::env::temp_dir().join(uuid::Uuid::new_v4().to_string());
+        let blobs = Blobs::open(None, &data_dir).unwrap();
+        let files = || std::fs::read_dir(data_dir.join("blobs/a")).unwrap().count();
+        let start = || stream::iter([Ok(Bytes::from("abc"))]);
+
+        let broken = start().chain(stream::iter([Err(Error::new(ErrorKind::FileTooLarge, "ours"))]));
+        assert_eq!((blobs.put("a/1", broken.boxed()).await.unwrap_err().to_string(), files()), ("ours".into(), 0));
+
+        let (stalled, has_stalled) = tokio::sync::oneshot::channel();
+        let stall = stream::once(async { stalled.send(()) }).flat_map(|_| stream::pending());
+        tokio::select! { _ = blobs.put("a/2", start().chain(stall).boxed()) => unreachable!(), _ = has_stalled => {} }
+        assert_eq!(blobs.get("a/2").await.err().unwrap().kind(), ErrorKind::NotFound);
+        blobs.delete("a/2").await.unwrap();
+        assert_eq!(files(), 0);
+
+        blobs.put("a/3", start().boxed()).await.unwrap();
+        assert_eq!(blobs.get("a/3").await.unwrap().try_collect::<Vec<_>>().await.unwrap(), ["abc"]);
+        std::fs::remove_dir_all(data_dir).unwrap();
+    }
+}
