@@ -1,0 +1,121 @@
+-- How the api writes. A command named NAME is the function do_NAME(locked account, arguments), and it replies
+-- with ok(...), refuse(...) or blocked(...). Every command is safe to repeat, since a reply can be lost.
+
+CREATE FUNCTION ok(value jsonb DEFAULT NULL) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('ok', value);
+
+-- The code is an ErrorCode's name.
+CREATE FUNCTION refuse(code text, message text) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('refused', jsonb_build_object('code', code, 'message', message));
+
+CREATE FUNCTION blocked(block jsonb) RETURNS jsonb LANGUAGE sql STABLE
+RETURN jsonb_build_object('blocked', block);
+
+-- Runs many commands in one commit, and returns a row for each. Without `wait`, a command whose account is locked
+-- elsewhere gets a null reply; with it, all must be for one account. Either way no batch waits while it holds a lock.
+CREATE FUNCTION apply_batch(
+    wait boolean, low_balance bigint, account_ids uuid[], names text[], commands jsonb[], audits bytea[], contents bytea[]
+) RETURNS TABLE (reply text, history bytea) LANGUAGE plpgsql
+-- Plans are made once, perhaps while the tables are still empty, so they must not depend on statistics.
+SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
+SET lock_timeout = '500ms' AS $$
+DECLARE a accounts; p plans; answer jsonb;
+BEGIN
+    PERFORM set_config('earmark.low_balance', low_balance::text, true);
+    FOR i IN 1 .. cardinality(account_ids) LOOP
+        IF wait THEN
+            SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE;
+        ELSE
+            SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE SKIP LOCKED;
+        END IF;
+        IF NOT FOUND THEN
+            answer := CASE WHEN wait THEN refuse('not_found', 'no such account') END;
+        ELSE
+            p := plan_of(a);
+            IF allowance_is_stale(a, p) THEN
+                a := renew_allowance(a, p);
+            END IF;
+            CASE names[i]
+                WHEN 'submit' THEN answer := do_submit(a, p, commands[i], audits[i], contents[i]);
+                WHEN 'record' THEN answer := do_record(a, p, commands[i], audits[i], contents[i]);
+                WHEN 'adopt' THEN answer := do_adopt(a, commands[i], audits[i], contents[i]);
+                ELSE EXECUTE format('SELECT %I($1, $2)', 'do_' || names[i]) INTO answer USING a, commands[i];
+            END CASE;
+        END IF;
+        reply := answer;
+        history := NULL;
+        IF answer->'ok' ? 'history_to' THEN
+            history := history_of(a.id, answer->'ok');
+        END IF;
+        RETURN NEXT;
+    END LOOP;
+END $$;
+
+-- Does nothing beyond what locking the account does.
+CREATE FUNCTION do_renew(a accounts, c jsonb) RETURNS jsonb LANGUAGE sql RETURN ok();
+
+CREATE FUNCTION do_add_credits(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE asked bigint := c->'amount'; earlier bigint;
+BEGIN
+    SELECT amount INTO earlier FROM ledger
+    WHERE account_id = a.id AND kind = 'credit' AND reference = c->>'key' AND to_book = 'credit';
+    IF earlier <> asked THEN
+        RETURN refuse('idempotency_conflict', 'this idempotencyKey was used with another amount');
+    ELSIF earlier IS NULL AND a.credit + asked > 1e18 THEN
+        RETURN refuse('invalid_argument', 'amountMicros would take the balance past 10^18');
+    ELSIF earlier IS NULL THEN
+        PERFORM add_funds(a, 'credit', asked, c->>'key');
+    END IF;
+    RETURN ok();
+END $$;
+
+-- The command's keys are columns. One that is left out stays.
+CREATE FUNCTION do_update_account(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+BEGIN
+    a := jsonb_populate_record(a, c);
+    UPDATE accounts SET
+        plan = a.plan, spending_limit = a.spending_limit, price_percent = a.price_percent, suspended = a.suspended,
+        has_payment_method = a.has_payment_method, payment_failed = a.payment_failed
+    WHERE id = a.id;
+    PERFORM renew_allowance(a, plan_of(a)), wake_runs(a.id);
+    RETURN ok();
+END $$;
+
+-- Starts keeping user_months, when an account's first user gets a limit.
+CREATE FUNCTION track_users(a accounts) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE accounts SET has_user_limits = true WHERE id = a.id;
+    INSERT INTO user_months
+    SELECT a.id, user_id, month, coalesce(sum(charged) FILTER (WHERE is_final(state)), 0), sum(held)
+    FROM turns WHERE account_id = a.id AND month >= a.month - interval '1 month'
+    GROUP BY user_id, month;
+END $$;
+
+CREATE FUNCTION do_create_user(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE u users := jsonb_populate_record(NULL::users, c);
+BEGIN
+    INSERT INTO users (account_id, id, name, external_id, permissions, spending_limit)
+    VALUES (a.id, u.id, u.name, u.external_id, u.permissions, u.spending_limit)
+    ON CONFLICT DO NOTHING;
+    IF u.spending_limit IS NOT NULL AND NOT a.has_user_limits THEN
+        PERFORM track_users(a);
+    END IF;
+    RETURN ok(to_jsonb(coalesce((SELECT id FROM users WHERE account_id = a.id AND external_id = u.external_id), u.id)));
+END $$;
+
+CREATE FUNCTION do_update_user(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
+DECLARE u users;
+BEGIN
+    SELECT * INTO u FROM users WHERE (account_id, id) = (a.id, (c->>'id')::uuid);
+    IF NOT FOUND THEN
+        RETURN refuse('not_found', 'no such user');
+    END IF;
+    u := jsonb_populate_record(u, c);
+    UPDATE users SET permissions = u.permissions, spending_limit = u.spending_limit, disabled = u.disabled
+    WHERE (account_id, id) = (a.id, u.id);
+    IF u.spending_limit IS NOT NULL AND NOT a.has_user_limits THEN
+        PERFORM track_users(a);
+    END IF;
+    PERFORM wake_runs(a.id);
+    RETURN ok();
+END $$;
