@@ -4,6 +4,7 @@ pub mod blobs;
 mod http;
 pub mod oauth;
 pub mod providers;
+pub mod stripe;
 pub mod tools;
 pub mod webhook;
 

@@ -1,0 +1,119 @@
+//! The fields of Stripe's objects that Earmark reads. Amounts are Stripe's, not micros.
+
+use serde::Deserialize;
+use uuid::Uuid;
+
+#[derive(Deserialize)]
+pub struct List<T> {
+    pub data: Vec<T>,
+    #[serde(default)]
+    pub has_more: bool,
+}
+
+#[derive(Deserialize)]
+pub struct Id {
+    pub id: String,
+}
+
+/// What Earmark writes on an object. Unlike `client_reference_id`, a buyer cannot set it.
+#[derive(Default, Deserialize)]
+pub struct Metadata {
+    pub earmark_account: Option<Uuid>,
+    /// On the Checkout of a top-up.
+    pub earmark_micros: Option<String>,
+    /// On a subscription.
+    pub earmark_plan: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Customer {
+    #[serde(default)]
+    pub deleted: bool,
+    pub invoice_settings: Option<InvoiceSettings>,
+}
+
+#[derive(Deserialize)]
+pub struct InvoiceSettings {
+    pub default_payment_method: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Checkout {
+    pub id: String,
+    pub mode: String,
+    pub customer: Option<String>,
+    pub metadata: Option<Metadata>,
+    pub payment_status: String,
+    pub currency: Option<String>,
+    /// Before discounts and tax.
+    pub amount_subtotal: Option<i64>,
+    pub amount_total: Option<i64>,
+}
+
+#[derive(Deserialize)]
+pub struct Subscription {
+    pub status: String,
+    pub items: List<SubscriptionItem>,
+    pub metadata: Option<Metadata>,
+}
+
+#[derive(Deserialize)]
+pub struct SubscriptionItem {
+    pub price: Id,
+}
+
+#[derive(Deserialize)]
+pub struct Invoice {
+    pub id: String,
+    pub status: InvoiceStatus,
+    pub currency: String,
+    /// Before discounts and tax.
+    pub subtotal: i64,
+    pub amount_paid: i64,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum InvoiceStatus {
+    Draft,
+    Open,
+    Paid,
+    Uncollectible,
+    Void,
+}
+
+#[derive(Deserialize)]
+pub(super) struct Refund {
+    pub amount: i64,
+    pub currency: String,
+    status: Option<String>,
+}
+
+impl Refund {
+    pub fn takes_money(&self) -> bool {
+        !matches!(self.status.as_deref(), Some("failed" | "canceled"))
+    }
+}
+
+#[derive(Deserialize)]
+pub(super) struct Dispute {
+    pub amount: i64,
+    pub currency: String,
+    status: String,
+    balance_transactions: Vec<BalanceTransaction>,
+}
+
+#[derive(Deserialize)]
+struct BalanceTransaction {
+    amount: i64,
+}
+
+impl Dispute {
+    /// An inquiry (`warning_...`) takes none. A dispute may be prevented by a refund or without one.
+    pub fn takes_money(&self) -> bool {
+        match self.status.as_str() {
+            "prevented" => self.balance_transactions.iter().any(|transaction| transaction.amount < 0),
+            status => status != "won" && !status.starts_with("warning_"),
+        }
+    }
+}
