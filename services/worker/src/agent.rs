@@ -53,7 +53,8 @@ impl AgentService for Agent {
         if turn_id.is_empty() {
             return Err(Status::invalid_argument("turn_id is required"));
         }
-        let mut token = metadata.remove(DELEGATED_TOKEN).ok_or_else(|| Status::unauthenticated("no delegated token"))?;
+        let mut token =
+            metadata.remove(DELEGATED_TOKEN).ok_or_else(|| Status::unauthenticated("no delegated token"))?;
         // Each turn's token differs, so HTTP/2 would only churn its header table by remembering it.
         token.set_sensitive(true);
         let span = trace::follow(tracing::debug_span!(target: trace::TARGET, "agent_loop", turn_id), &metadata);
@@ -85,7 +86,10 @@ impl Turn {
                 return Ok(steps);
             }
             // One call's failure must not hang up on the others, which may already be paid for.
-            join_all(calls.into_iter().map(|call| self.call_tool(call))).await.into_iter().collect::<Result<(), _>>()?;
+            join_all(calls.into_iter().map(|call| self.call_tool(call)))
+                .await
+                .into_iter()
+                .collect::<Result<(), _>>()?;
         }
     }
 
