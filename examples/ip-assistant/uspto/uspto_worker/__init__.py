@@ -1,0 +1,1 @@
+"""Patent search and trademark status from the USPTO, as gRPC tools for Earmark."""
