@@ -18,6 +18,8 @@ pub use webhook::{BadWebhook, Event};
 pub struct StripeConfig {
     pub secret_key_env: String,
     pub webhook_secret_env: String,
+    /// Where Stripe's pages send the customer back to. By default, the web app's billing page.
+    pub return_url: Option<String>,
     #[serde(default = "default_api_base")]
     pub api_base: String,
 }

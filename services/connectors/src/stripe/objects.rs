@@ -16,11 +16,11 @@ pub struct Id {
 }
 
 /// What Earmark writes on an object. Unlike `client_reference_id`, a buyer cannot set it.
-#[derive(Default, Deserialize)]
+#[derive(Deserialize)]
 pub struct Metadata {
-    pub earmark_account: Option<Uuid>,
+    earmark_account: Option<Uuid>,
     /// On the Checkout of a top-up.
-    pub earmark_micros: Option<String>,
+    earmark_micros: Option<String>,
     /// On a subscription.
     pub earmark_plan: Option<String>,
 }
@@ -42,12 +42,23 @@ pub struct Checkout {
     pub id: String,
     pub mode: String,
     pub customer: Option<String>,
-    pub metadata: Option<Metadata>,
+    metadata: Option<Metadata>,
     pub payment_status: String,
     pub currency: Option<String>,
     /// Before discounts and tax.
     pub amount_subtotal: Option<i64>,
     pub amount_total: Option<i64>,
+}
+
+impl Checkout {
+    /// `None` unless Earmark made it.
+    pub fn account(&self) -> Option<Uuid> {
+        self.metadata.as_ref()?.earmark_account
+    }
+
+    pub fn top_up_micros(&self) -> Option<i64> {
+        self.metadata.as_ref()?.earmark_micros.as_ref()?.parse().ok()
+    }
 }
 
 #[derive(Deserialize)]
