@@ -5,12 +5,15 @@ import { Client } from "./client.ts";
 import { ADMIN_KEY, baseConfig, type Config, merge, SECRETS } from "./config.ts";
 import { Database } from "./database.ts";
 import { DatabaseProxy } from "./database-proxy.ts";
+import type { ToolCall } from "./dialects.ts";
 import { Grpc } from "./grpc.ts";
 import { Postgres } from "./postgres.ts";
-import { Provider } from "./provider.ts";
+import { Provider, type Script } from "./provider.ts";
 import { Server, type ServerOptions } from "./server.ts";
+import type { Json, Stream } from "./stream.ts";
 import { Tools } from "./tools.ts";
 import { User } from "./user.ts";
+import { Gate } from "./waiting.ts";
 
 export interface Options {
   /** Merged into `baseConfig`, for every server. */
@@ -22,6 +25,13 @@ export interface Options {
   proxy?: boolean;
   /** False leaves it to the test to add servers. */
   serve?: boolean;
+}
+
+export interface ToolOutcome {
+  stream: Stream;
+  script: Script;
+  result: Json;
+  told: Json;
 }
 
 /** A deployment: a database, a scripted provider and tools, and any number of servers. */
@@ -63,8 +73,8 @@ export class Earmark {
     return this.client(ADMIN_KEY);
   }
 
-  client(credential?: string): Client {
-    return new Client(this.url, credential);
+  client(credential?: string, { url }: { url: string } = this): Client {
+    return new Client(url, credential);
   }
 
   grpc(credential?: string): Grpc {
@@ -77,6 +87,32 @@ export class Earmark {
     const user = new User(this.admin, made);
     if (credits > 0) await user.credit(credits);
     return user;
+  }
+
+  /** A running turn that has said "One", and says " two." once its gate opens. */
+  async pausedTurn(user: Client, fields: object = {}): Promise<{ stream: Stream; gate: Gate; script: Script }> {
+    const gate = new Gate();
+    const script = this.provider.script({ text: ["One", gate, " two."] });
+    const stream = await user.submit({ message: script.message, ...fields });
+    await stream.event("text");
+    return { stream, gate, script };
+  }
+
+  /** A turn, just begun, in which the model makes these calls at once and then answers. */
+  async callTools(
+    user: Client,
+    toolCalls: ToolCall[],
+    fields: object = {},
+  ): Promise<{ stream: Stream; script: Script }> {
+    const script = this.provider.script({ toolCalls });
+    return { stream: await user.submit({ message: script.message, ...fields }), script };
+  }
+
+  /** Runs a turn with one call to its end. `result` is the tool_result event, and `told` what the model then read. */
+  async callTool(user: Client, name: string, input?: unknown, fields?: object): Promise<ToolOutcome> {
+    const { stream, script } = await this.callTools(user, [{ name, arguments: input }], fields);
+    const [result] = (await stream.end()).all("tool_result");
+    return { stream, script, result, told: script.requests[1]?.body.messages.at(-1).content };
   }
 
   /** A replica, or one role, that has not been started. */

@@ -4,6 +4,7 @@ export * from "./database.ts";
 export * from "./database-proxy.ts";
 export * from "./dialects.ts";
 export * from "./earmark.ts";
+export * from "./files.ts";
 export * from "./grpc.ts";
 export * from "./network.ts";
 export * from "./postgres.ts";

@@ -1,6 +1,7 @@
 import { afterAll, onTestFinished } from "vitest";
 import { Earmark, type Options } from "./earmark.ts";
 
+export * from "./expectations.ts";
 export * from "./index.ts";
 
 /** A deployment for a whole file. Await it at the top level. */
