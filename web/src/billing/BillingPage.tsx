@@ -1,0 +1,57 @@
+import type { RequiredAction } from "@earmark/client";
+import type { ReactNode } from "react";
+import { useSearchParams } from "wouter";
+import { earmark } from "../earmark";
+import { ActionButton } from "../ui/actions";
+import { Page, Section } from "../ui/layout";
+import { useList } from "../ui/queries";
+import { BalanceStats, Ledger } from "./funds";
+import { openPayment, Plans } from "./payments";
+import { useBalance, useCanPay, usePlans } from "./queries";
+import { Remedy } from "./Remedy";
+import { ACTIONS } from "./wording";
+
+function isAction(name: string | null): name is RequiredAction {
+  return name !== null && Object.hasOwn(ACTIONS, name);
+}
+
+/** Where a block's default `actionUrl` leads: `?action=` puts that remedy first. */
+export function BillingPage(): ReactNode {
+  const [search, setSearch] = useSearchParams();
+  const action = search.get("action");
+  // A payment lands by webhook, a moment after the customer is back.
+  const balance = useBalance(5000);
+  const ledger = useList(["ledger"], (page) => earmark.listLedger({ ...page, pageSize: 20 }), 5000);
+  const hasPlans = usePlans().data?.plans.some(({ name, forSale }) => forSale || name === balance.data?.plan);
+  const actions = (
+    <>
+      {useCanPay() && (
+        <ActionButton action={() => openPayment(earmark.createPortal())}>Invoices and payment methods</ActionButton>
+      )}
+      <button type="button" className="primary" onClick={() => setSearch({ action: "top_up_credits" })}>
+        Add credit
+      </button>
+    </>
+  );
+  return (
+    <Page
+      title="Billing"
+      lead="Money is reserved before any work starts, and you pay only for what was used."
+      actions={actions}
+    >
+      {isAction(action) && (
+        <section className="card remedy" aria-label={ACTIONS[action][0]}>
+          <h2>{ACTIONS[action][0]}</h2>
+          <Remedy action={action} onLifted={() => setSearch({})} />
+        </section>
+      )}
+      <BalanceStats query={balance} />
+      {hasPlans && action !== "upgrade_plan" && (
+        <Section title="Plans">
+          <Plans />
+        </Section>
+      )}
+      <Ledger query={ledger} />
+    </Page>
+  );
+}

@@ -1,0 +1,39 @@
+import { Store } from "../ui/store";
+
+export interface Draft {
+  message: string;
+  files: File[];
+  agent?: string;
+}
+
+/** What is in a session's composer. Text that the server has not accepted outlasts a reload. */
+export class DraftStore extends Store<Draft> {
+  readonly #key: string;
+  #unsent = "";
+
+  constructor(sessionId: string) {
+    const key = `draft:${sessionId}`;
+    super({ message: sessionStorage.getItem(key) ?? "", files: [] });
+    this.#key = key;
+  }
+
+  edit(change: Partial<Draft>): void {
+    this.set({ ...this.value, ...change });
+    this.#save();
+  }
+
+  keepUnsent(message: string): void {
+    this.#unsent = message;
+    this.#save();
+  }
+
+  #save(): void {
+    const text = this.value.message || this.#unsent;
+    try {
+      sessionStorage.removeItem(this.#key);
+      if (text) sessionStorage.setItem(this.#key, text);
+    } catch {
+      // A draft past the browser's quota can still be sent.
+    }
+  }
+}
