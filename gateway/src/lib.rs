@@ -1,0 +1,74 @@
+//! Translates HTTP to the api's RPCs, and their streams to server-sent events. It decides nothing.
+//!
+//! `routes` is the table of everything that is served.
+
+mod backend;
+mod native;
+mod openapi;
+mod origins;
+mod reply;
+mod request;
+mod route;
+mod routes;
+mod rpc;
+mod server;
+mod web;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::extract::{Request, State};
+use axum::response::{IntoResponse, Response};
+use earmark_proto::ErrorCode;
+use http::{Method, StatusCode};
+
+pub use backend::Backend;
+use reply::Error;
+pub use server::serve;
+
+#[derive(Clone, Debug)]
+pub struct Settings {
+    /// The origins whose pages may call the API.
+    pub allowed_origins: Vec<String>,
+    pub public_url: String,
+    /// The time to send a request's head or its JSON body, and the longest pause in an upload.
+    pub request_timeout: Duration,
+    /// The time between a stream's comment lines.
+    pub keep_alive: Duration,
+    pub message_bytes: usize,
+}
+
+/// What every request shares.
+struct Gateway {
+    backend: Backend,
+    settings: Settings,
+    /// The origin of `public_url`.
+    origin: String,
+}
+
+pub fn router(backend: Backend, settings: &Settings) -> anyhow::Result<Router> {
+    let origin = origins::parse("gateway.public_url", &settings.public_url)?;
+    let gateway = Arc::new(Gateway { backend, settings: settings.clone(), origin });
+    let router = routes::all().into_iter().fold(Router::new(), |router, route| route.add_to(router));
+    let router = router.method_not_allowed_fallback(wrong_method).fallback(unrouted).with_state(gateway);
+    Ok(match origins::cors(&settings.allowed_origins)? {
+        Some(cors) => router.layer(cors),
+        None => router,
+    })
+}
+
+async fn wrong_method(method: Method) -> Error {
+    let message = format!("this URL does not take {method}; the Allow header lists what it takes");
+    Error::invalid(message).with_status(StatusCode::METHOD_NOT_ALLOWED)
+}
+
+async fn unrouted(State(gateway): State<Arc<Gateway>>, request: Request) -> Response {
+    if native::grpc::serves(&request) {
+        return native::grpc::pass(&gateway, request).await;
+    }
+    web::serve(&request).unwrap_or_else(|| {
+        let message = format!("no route for {} {}; /openapi.json lists them", request.method(), request.uri().path());
+        Error::new(ErrorCode::NotFound, message).into_response()
+    })
+}

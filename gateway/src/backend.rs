@@ -1,0 +1,62 @@
+use std::sync::Arc;
+use std::task::{Context, Poll};
+
+use earmark_proto::turn_service_server::TurnService;
+use futures::future::BoxFuture;
+use futures::{FutureExt, TryFutureExt};
+use http::{Request, Response};
+use tonic::Status;
+use tonic::body::Body;
+use tonic::service::Routes;
+use tonic::transport::Channel;
+use tower::{Service, ServiceExt};
+
+/// The api, as a gRPC service.
+#[derive(Clone)]
+pub struct Backend(Place);
+
+#[derive(Clone)]
+enum Place {
+    Local(Routes, Arc<dyn TurnService>),
+    Remote(Channel),
+}
+
+impl Backend {
+    /// An api in this process. Its turns' streams are not even encoded.
+    pub fn local(routes: Routes, turns: Arc<dyn TurnService>) -> Self {
+        Self(Place::Local(routes.prepare(), turns))
+    }
+
+    pub fn remote(channel: Channel) -> Self {
+        Self(Place::Remote(channel))
+    }
+
+    pub(crate) fn local_turns(&self) -> Option<&dyn TurnService> {
+        match &self.0 {
+            Place::Local(_, turns) => Some(&**turns),
+            Place::Remote(_) => None,
+        }
+    }
+}
+
+impl Service<Request<Body>> for Backend {
+    type Response = Response<Body>;
+    type Error = Status;
+    type Future = BoxFuture<'static, Result<Response<Body>, Status>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Status>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<Body>) -> Self::Future {
+        match &self.0 {
+            Place::Local(routes, _) => routes.clone().oneshot(request).map_err(|never| match never {}).boxed(),
+            Place::Remote(channel) => channel.clone().oneshot(request).map_err(unreachable_api).boxed(),
+        }
+    }
+}
+
+fn unreachable_api(error: tonic::transport::Error) -> Status {
+    tracing::debug!(?error, "a call to the api broke");
+    Status::unavailable("the api cannot be reached; try again")
+}

@@ -1,0 +1,94 @@
+use std::time::Duration;
+
+use axum::body::HttpBody;
+use bytes::Bytes;
+use earmark_proto::ErrorCode;
+use http::StatusCode;
+use http_body_util::BodyExt;
+use serde::Deserialize;
+use tokio::time::timeout;
+
+use crate::reply::Error;
+
+/// How long the rest of a refused body is read and thrown away.
+const LINGER: Duration = Duration::from_secs(5);
+
+/// A request's body, which has a limited time to arrive.
+pub struct Body {
+    /// `None` once it has ended, well or badly.
+    rest: Option<axum::body::Body>,
+    patience: Duration,
+}
+
+impl Body {
+    pub fn new(body: axum::body::Body, patience: Duration) -> Self {
+        Self { rest: (!body.is_end_stream()).then_some(body), patience }
+    }
+
+    /// The length that the request declared, before any of it is read.
+    pub fn length(&self) -> Option<u64> {
+        self.rest.as_ref().map_or(Some(0), |body| body.size_hint().exact())
+    }
+
+    /// The whole body, within the time-out.
+    pub async fn collect(&mut self, limit: usize) -> Result<Vec<u8>, Error> {
+        let too_large = || Error::new(ErrorCode::TooLarge, format!("the request's body is over {limit} bytes"));
+        if self.length().is_some_and(|length| length > limit as u64) {
+            return Err(too_large());
+        }
+        let patience = self.patience;
+        let whole = async {
+            let mut whole = Vec::new();
+            while let Some(piece) = self.read().await? {
+                if whole.len() + piece.len() > limit {
+                    return Err(too_large());
+                }
+                whole.extend_from_slice(&piece);
+            }
+            Ok(whole)
+        };
+        timeout(patience, whole).await.unwrap_or_else(|_| Err(self.give_up()))
+    }
+
+    /// The next piece of a body of any length. The time-out is for each piece.
+    pub async fn piece(&mut self) -> Result<Option<Bytes>, Error> {
+        timeout(self.patience, self.read()).await.unwrap_or_else(|_| Err(self.give_up()))
+    }
+
+    async fn read(&mut self) -> Result<Option<Bytes>, Error> {
+        let Some(body) = &mut self.rest else { return Ok(None) };
+        let frame = body.frame().await;
+        if !matches!(frame, Some(Ok(_))) || body.is_end_stream() {
+            self.rest = None;
+        }
+        let frame = frame.transpose().map_err(|_| Error::invalid("the request's body broke off before its end"))?;
+        Ok(frame.map(|frame| frame.into_data().unwrap_or_default()))
+    }
+
+    fn give_up(&mut self) -> Error {
+        self.rest = None;
+        let message = format!("the request's body did not arrive within {:?}", self.patience);
+        Error::new(ErrorCode::DeadlineExceeded, message).with_status(StatusCode::REQUEST_TIMEOUT)
+    }
+}
+
+impl Drop for Body {
+    /// Closing on a client that is still sending would show it a broken pipe in place of our answer.
+    fn drop(&mut self) {
+        if let Some(mut body) = self.rest.take() {
+            tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
+        }
+    }
+}
+
+/// Reads a body as JSON whatever its Content-Type. An empty one is `{}`.
+pub fn parse_json<T: for<'de> Deserialize<'de>>(body: &[u8]) -> Result<T, Error> {
+    let (text, encoding, malformed) = encoding_rs::UTF_8.decode(body);
+    if malformed {
+        return Err(Error::invalid(format!("the body is not valid {}", encoding.name())));
+    }
+    let mut json = serde_json::Deserializer::from_str(if text.trim_ascii().is_empty() { "{}" } else { &text });
+    let value = super::decode(&mut json)?;
+    json.end().map_err(|error| Error::invalid(format!("the body is not valid JSON: {error}")))?;
+    Ok(value)
+}
