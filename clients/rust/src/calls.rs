@@ -1,5 +1,7 @@
 //! The calls that take one message and give one. Each is named after its RPC, which the `.proto` files document.
 
+use std::time::Duration;
+
 use bytes::Bytes;
 use earmark_proto::*;
 use futures::stream::BoxStream;
@@ -95,6 +97,17 @@ impl Client {
             request.idempotency_key = uuid::Uuid::new_v4().to_string();
         }
         self.call(Method::POST, "/v1/automations/{automationId}/runs", &request, RETRIES).await
+    }
+
+    /// Asks after a run until it has ended or is suspended.
+    pub async fn wait_for_run(&self, mut run: Run) -> Result<Run> {
+        let mut pause = Duration::from_millis(10);
+        while run.state() == RunState::Running {
+            tokio::time::sleep(pause).await;
+            pause = Duration::from_secs(1).min(pause * 3 / 2);
+            run = self.get_run(GetRunRequest { run_id: run.run_id }).await?;
+        }
+        Ok(run)
     }
 
     /// `GET /v1/vault/files/{vaultFileId}/content`

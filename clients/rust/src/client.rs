@@ -15,6 +15,7 @@ use tower::util::BoxCloneSyncService;
 use tower::{BoxError, Service, ServiceExt};
 use url::{Host, Url};
 
+use crate::retry::RETRIES;
 use crate::{Error, Result};
 
 /// The longest wait for a reply, or for the next bytes of one. An idle stream has a comment line every 15 seconds.
@@ -30,6 +31,7 @@ pub struct Client {
     transport: BoxCloneSyncService<Request, Response, BoxError>,
     on_block: Option<Arc<BlockHandler>>,
     reached: Arc<AtomicBool>,
+    pub(crate) retries: usize,
 }
 
 impl Client {
@@ -58,13 +60,19 @@ impl Client {
             .map_err(|_| Error::invalid("the key has characters that no key has"))?;
         authorization.set_sensitive(true);
         let transport = BoxCloneSyncService::new(transport.map_err(Into::into));
-        Ok(Self { base, authorization, transport, on_block: None, reached: Arc::default() })
+        Ok(Self { base, authorization, transport, on_block: None, reached: Arc::default(), retries: RETRIES })
     }
 
     /// Sets the one handler that sees every billing block, from a 402 or from a stream, before it is returned.
     #[must_use]
     pub fn on_billing_block(self, handler: impl Fn(&BillingBlockEnvelope) + Send + Sync + 'static) -> Self {
         Self { on_block: Some(Arc::new(handler)), ..self }
+    }
+
+    /// Lowers the number of times that a request is sent again, which is seven.
+    #[must_use]
+    pub fn max_retries(self, retries: usize) -> Self {
+        Self { retries, ..self }
     }
 
     pub(crate) fn server(&self) -> &str {

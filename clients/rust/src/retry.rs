@@ -22,7 +22,10 @@ pub struct Retries<'a> {
 impl<'a> Retries<'a> {
     pub fn new(client: &'a Client, count: usize) -> Self {
         let delays = ExponentialBuilder::new().with_min_delay(Duration::from_millis(100)).with_jitter();
-        Self { client, delays: delays.with_max_delay(Duration::from_secs(4)).with_max_times(count).build() }
+        Self {
+            client,
+            delays: delays.with_max_delay(Duration::from_secs(4)).with_max_times(count.min(client.retries)).build(),
+        }
     }
 
     /// Waits for the next attempt, or gives `error` back if there is to be none.

@@ -1,0 +1,67 @@
+//! `/mcp`. It keeps no sessions, so any gateway can answer any request.
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::header::{AUTHORIZATION, WWW_AUTHENTICATE};
+use axum::http::{self, StatusCode};
+use axum::response::{IntoResponse, Json, Response};
+use axum::routing::any;
+use earmark_client::{Client, Error};
+use earmark_gateway::Settings;
+use earmark_proto::{ErrorCode, GetIdentityRequest};
+use reqwest::Url;
+use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tower::{BoxError, ServiceExt, service_fn};
+use tower_http::timeout::RequestBodyTimeoutLayer;
+
+use super::tools::Earmark;
+
+/// Adds `/mcp` to the gateway. Its tools call the gateway's own routes, without a socket, as whoever called them.
+pub fn mount(gateway: Router, settings: &Settings) -> anyhow::Result<Router> {
+    // Only a bearer credential counts here, never the cookie, so a rebound host name gains a page nothing.
+    let config = StreamableHttpServerConfig::default()
+        .disable_allowed_hosts()
+        .with_legacy_session_mode(false)
+        .with_sse_keep_alive(Some(settings.keep_alive))
+        .with_max_request_body_bytes(settings.message_bytes);
+    let (routes, base) = (gateway.clone().with_state(()), Url::parse(&settings.public_url)?.join("/")?);
+    let handler = async move |request: Request| {
+        let client = match authenticate(request.headers(), base, routes).await {
+            Ok(client) => client,
+            Err(error) => return refusal(&error),
+        };
+        let server = move || Ok(Earmark::new(client.clone()));
+        let service = StreamableHttpService::new(server, Arc::new(NeverSessionManager::default()), config);
+        service.handle(request).await.into_response()
+    };
+    Ok(gateway.route("/mcp", any(handler).layer(RequestBodyTimeoutLayer::new(settings.request_timeout))))
+}
+
+/// A host learns that its credential is bad from a 401, not from a tool's error.
+async fn authenticate(headers: &http::HeaderMap, base: Url, routes: Router) -> Result<Client, Error> {
+    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    let Some((_, credential)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+        return Err(Error::new(
+            ErrorCode::Unauthenticated,
+            "send an API key or a token as `Authorization: Bearer KEY`",
+        ));
+    };
+    let client = Client::with_transport(base, credential, service_fn(move |request| call(routes.clone(), request)))?;
+    client.clone().max_retries(0).get_identity(GetIdentityRequest {}).await?;
+    Ok(client)
+}
+
+async fn call(routes: Router, request: reqwest::Request) -> Result<reqwest::Response, BoxError> {
+    let response = routes.oneshot(http::Request::<reqwest::Body>::try_from(request)?).await?;
+    Ok(response.map(|body: Body| reqwest::Body::wrap_stream(body.into_data_stream())).into())
+}
+
+fn refusal(error: &Error) -> Response {
+    let status = StatusCode::from_u16(error.0.http_status()).unwrap_or(StatusCode::INTERNAL_SERVER_ERROR);
+    let challenge = (status == StatusCode::UNAUTHORIZED).then_some([(WWW_AUTHENTICATE, "Bearer")]);
+    (status, challenge, Json(error)).into_response()
+}
