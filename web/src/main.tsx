@@ -1,12 +1,4 @@
-import "@fontsource-variable/inter/wght.css";
-import "./styles/base.css";
-import "./styles/controls.css";
-import "./styles/shell.css";
-import "./styles/pages.css";
-import "./styles/billing.css";
-import "./styles/chart.css";
-import "./styles/chat.css";
-import "./styles/prose.css";
+import "./styles/index.css";
 import { createRoot } from "react-dom/client";
 import { App } from "./App";
 import { signInFromLink } from "./auth/viewer";

@@ -34,15 +34,13 @@ export function BillingPage(): ReactNode {
     </>
   );
   return (
-    <Page
-      title="Billing"
-      lead="Money is reserved before any work starts, and you pay only for what was used."
-      actions={actions}
-    >
+    <Page title="Billing" lead="You pay only for what you use." actions={actions}>
       {isAction(action) && (
         <section className="card remedy" aria-label={ACTIONS[action][0]}>
           <h2>{ACTIONS[action][0]}</h2>
-          <Remedy action={action} onLifted={() => setSearch({})} />
+          <div>
+            <Remedy action={action} onLifted={() => setSearch({})} />
+          </div>
         </section>
       )}
       <BalanceStats query={balance} />

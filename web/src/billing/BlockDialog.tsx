@@ -61,9 +61,7 @@ function OpenBlock({ block }: { block: BillingBlockEnvelope }): ReactNode {
       <Remedy action={block.requiredAction} actionUrl={block.actionUrl} onLifted={resend} />
       {conversation && (
         <footer>
-          <small>
-            {unsent ? "Your message is kept, and nothing was charged." : "You paid only for the work so far."}
-          </small>
+          <small>{unsent ? "Your message is kept, free of charge." : "You paid only for the work so far."}</small>
           <button type="button" onClick={resend}>
             {unsent ? "Send again" : "Continue"}
           </button>

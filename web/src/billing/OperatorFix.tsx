@@ -24,9 +24,7 @@ export function OperatorFix({ action, onLifted }: { action: RequiredAction; onLi
     <div className="operator-fix">
       <span>You are also the operator.</span>
       {fix ? (
-        <ActionButton className="primary" action={() => fix().then(onLifted)}>
-          {label}
-        </ActionButton>
+        <ActionButton action={() => fix().then(onLifted)}>{label}</ActionButton>
       ) : (
         <a className="button" href={`/admin/accounts/${accountId}`} target="_blank" rel="noopener">
           Open the account

@@ -1,7 +1,7 @@
 import type { RequiredAction } from "@earmark/client";
 import { ExternalLink } from "lucide-react";
 import type { ReactNode } from "react";
-import { useViewer } from "../auth/viewer";
+import { useScope, useViewer } from "../auth/viewer";
 import { earmark } from "../earmark";
 import { ActionButton } from "../ui/actions";
 import { OperatorFix } from "./OperatorFix";
@@ -33,7 +33,9 @@ function isOperatorsPage(url: string): boolean {
 function CustomerRemedy({ action, actionUrl }: RemedyProps): ReactNode {
   const [title, advice] = ACTIONS[action];
   const canPay = useCanPay();
-  const sellsPlans = usePlans().data?.plans.some((plan) => plan.forSale);
+  const plans = usePlans();
+  const loading = useScope("billing") && !plans.data && !plans.error;
+  const sellsPlans = plans.data?.plans.some((plan) => plan.forSale);
   if (actionUrl && isOperatorsPage(actionUrl)) {
     return (
       <a className="button primary" href={actionUrl} target="_blank" rel="noopener noreferrer">
@@ -51,5 +53,5 @@ function CustomerRemedy({ action, actionUrl }: RemedyProps): ReactNode {
       </ActionButton>
     );
   }
-  return <p>{advice}</p>;
+  return !loading && <p>{advice}</p>;
 }

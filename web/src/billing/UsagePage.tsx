@@ -18,6 +18,10 @@ export function describeTokens(usage: TokenUsage, estimated: boolean): string {
   return `${formatCount(input)} tokens in${cached}, ${formatCount(usage.outputTokens)} out${estimated ? ", estimated" : ""}`;
 }
 
+function counted(count: string | bigint, noun: string): string {
+  return `${formatCount(count)} ${noun}${BigInt(count) === 1n ? "" : "s"}`;
+}
+
 export function UsagePage(): ReactNode {
   const money = useMoney();
   const { range, days, picker } = useMonth();
@@ -39,7 +43,9 @@ export function UsagePage(): ReactNode {
               title: "Used",
               kind: "detail",
               cell: ({ kind, usage, estimated, quantity }) =>
-                kind === "model" && usage ? describeTokens(usage, estimated) : `${formatCount(quantity)} ×`,
+                kind === "model" && usage
+                  ? describeTokens(usage, estimated)
+                  : counted(quantity, kind === "tool" ? "call" : "unit"),
             },
             { title: "Charged", kind: "number", cell: (record) => money.exact(record.chargedMicros) },
           ]}
@@ -54,8 +60,7 @@ function Totals({ totals, days }: { totals: UsageTotal[]; days: string[] }): Rea
   const charged = (rows: UsageTotal[]): string => money.short(sum(rows.map((row) => row.chargedMicros)));
   const share = (kind: UsageKind): [string, string] => {
     const rows = totals.filter((row) => row.kind === kind);
-    const calls = sum(rows.map((row) => row.quantity));
-    return [charged(rows), `${formatCount(calls)} ${calls === 1n ? "call" : "calls"}`];
+    return [charged(rows), counted(sum(rows.map((row) => row.quantity)), "call")];
   };
   const other = totals.filter(({ kind }) => kind !== "model" && kind !== "tool");
   return (

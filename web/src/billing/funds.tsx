@@ -22,11 +22,7 @@ export function BalanceStats({ query }: { query: Query<Balance> }): ReactNode {
               money.short(balance.availableMicros),
               note(balance.creditLineMicros, "With a credit line of %"),
             ],
-            [
-              "Balance",
-              money.short(balance.balanceMicros),
-              note(balance.allowanceMicros, "% is this month’s allowance"),
-            ],
+            ["Balance", money.short(balance.balanceMicros), note(balance.allowanceMicros, "Includes % allowance")],
             ["Reserved", money.short(balance.heldMicros), "For work under way"],
             [
               "Spent this month",

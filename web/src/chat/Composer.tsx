@@ -106,7 +106,8 @@ export function Composer({ conversation, busy, running, onSend }: ComposerProps)
           label={running ? "Stop" : "Send"}
           className="primary send"
           disabled={!running && !ready}
-          onClick={running ? stop : submit}
+          // The second click of a double click on Send would land on Stop.
+          onClick={running ? (event) => event.detail > 1 || stop() : submit}
         >
           {running ? <Square fill="currentColor" /> : <ArrowUp />}
         </IconButton>

@@ -1,10 +1,10 @@
-import { BillingBlockError, EarmarkError, type TurnEvent } from "@earmark/client";
+import { EarmarkError, type TurnEvent } from "@earmark/client";
 import { v7 as uuid } from "uuid";
 import { earmark } from "../earmark";
 import { refresh } from "../ui/queries";
 import { Store } from "../ui/store";
 import { type Draft, DraftStore } from "./draft";
-import { applyEvent, blankExchange, type Exchange, isLive } from "./exchange";
+import { applyEvent, applyFailure, blankExchange, type Exchange, isLive } from "./exchange";
 import { loadHistory } from "./history";
 
 interface State {
@@ -16,7 +16,7 @@ interface State {
 /** A session's exchanges. It lives outside the components, so an answer streams on while another page is shown. */
 export class Conversation extends Store<State> {
   readonly draft: DraftStore;
-  #lastSent?: Draft;
+  #lastSent?: { draft: Draft; idempotencyKey: string };
   #submission = new AbortController();
   #frame = 0;
 
@@ -43,7 +43,7 @@ export class Conversation extends Store<State> {
       const { exchanges, agent } = await loadHistory(this.sessionId);
       if (this.value !== before) return;
       this.set({ exchanges });
-      this.draft.edit({ agent });
+      this.draft.edit({ agent: this.draft.value.agent ?? agent });
     } catch (error) {
       if (this.value === before) this.set({ ...before, error: EarmarkError.from(error).message });
       return;
@@ -52,17 +52,17 @@ export class Conversation extends Store<State> {
     if (last?.status === "running") await this.#follow(earmark.watch(last.turnId, { onEvent: this.#onEvent }));
   }
 
-  async send(draft: Draft): Promise<void> {
+  async send(draft: Draft, idempotencyKey: string = uuid()): Promise<void> {
     if (this.busy) return;
     const turnId = uuid();
     const attachments = draft.files.map(({ name, size }) => ({ name, sizeBytes: size, pending: true }));
     const earlier = this.value.exchanges?.filter(({ status }) => status !== "unsent") ?? [];
     this.set({ exchanges: [...earlier, { ...blankExchange(turnId, "sending"), message: draft.message, attachments }] });
-    this.#lastSent = draft;
+    this.#lastSent = { draft, idempotencyKey };
     this.#submission = new AbortController();
     this.draft.keepUnsent(draft.message);
     const sending = earmark.send(
-      { ...draft, turnId, sessionId: this.sessionId },
+      { ...draft, turnId, idempotencyKey, sessionId: this.sessionId },
       {
         signal: this.#submission.signal,
         onEvent: this.#onEvent,
@@ -79,16 +79,20 @@ export class Conversation extends Store<State> {
     await this.#follow(sending);
   }
 
-  /** Sends an unsent message again. One that ran is in the history already, so the agent is asked to go on. */
+  /**
+   * Sends an unsent message again, under its old key in case it did arrive.
+   * One that ran is in the history already, so the agent is asked to go on.
+   */
   retry(): Promise<void> {
-    const unsent = this.last?.status === "unsent" && this.#lastSent;
-    return this.send(unsent || { message: "Continue.", files: [], agent: this.draft.value.agent });
+    if (this.last?.status === "unsent" && this.#lastSent)
+      return this.send(this.#lastSent.draft, this.#lastSent.idempotencyKey);
+    return this.send({ message: "Continue.", files: [], agent: this.draft.value.agent });
   }
 
   /** Moves an unsent message back into the composer. */
   editUnsent(): void {
     this.set({ exchanges: this.value.exchanges?.slice(0, -1) });
-    this.draft.edit({ ...this.#lastSent });
+    this.draft.edit({ ...this.#lastSent?.draft });
   }
 
   /** A running turn is read to its end, which says what it cost. */
@@ -98,13 +102,15 @@ export class Conversation extends Store<State> {
   }
 
   async #follow(turn: Promise<unknown>): Promise<void> {
-    await turn.catch((error: EarmarkError) =>
-      this.#change((last) => {
-        if (last.status === "ended") return last;
-        if (error instanceof BillingBlockError) return { ...last, status: "unsent", block: error.block };
-        return { ...last, status: last.status === "running" ? "disconnected" : "unsent", error: error.message };
-      }),
-    );
+    try {
+      await turn;
+    } catch (cause) {
+      const error = EarmarkError.from(cause);
+      this.#change((last) => applyFailure(last, error));
+      // The history has what a failed turn cost, and a message that arrived although its reply did not.
+      if (error.code === "idempotency_conflict") this.draft.keepUnsent("");
+      if (error.code === "idempotency_conflict" || this.last?.status === "ended") this.load();
+    }
     refresh();
   }
 

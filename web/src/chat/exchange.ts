@@ -1,12 +1,14 @@
-import type {
-  BillingBlockEnvelope,
-  SessionMessage,
-  StopReason,
-  ToolCall,
-  ToolResultEvent,
-  Turn,
-  TurnEvent,
-  VaultFileEvent,
+import {
+  type BillingBlockEnvelope,
+  BillingBlockError,
+  type EarmarkError,
+  type SessionMessage,
+  type StopReason,
+  type ToolCall,
+  type ToolResultEvent,
+  type Turn,
+  type TurnEvent,
+  type VaultFileEvent,
 } from "@earmark/client";
 
 export interface ToolPart {
@@ -51,6 +53,13 @@ export function applyEvent(exchange: Exchange, event: TurnEvent): Exchange {
     default:
       return { ...exchange, parts: nextParts(exchange.parts, event) };
   }
+}
+
+/** For a failure that was not the stream's last event. */
+export function applyFailure(exchange: Exchange, error: EarmarkError): Exchange {
+  if (exchange.status === "ended") return exchange;
+  if (error instanceof BillingBlockError) return { ...exchange, status: "unsent", block: error.block };
+  return { ...exchange, status: exchange.status === "running" ? "disconnected" : "unsent", error: error.message };
 }
 
 function nextParts(parts: Part[], event: TurnEvent): Part[] {

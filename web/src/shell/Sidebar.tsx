@@ -2,11 +2,11 @@ import {
   Archive,
   Building2,
   ChartColumn,
+  Contrast,
   KeyRound,
   LogOut,
   type LucideIcon,
   SquarePen,
-  SunMoon,
   Trash2,
   TrendingUp,
   Wallet,
@@ -74,7 +74,7 @@ export function Sidebar(): ReactNode {
           {balance && <span>{money.short(balance.availableMicros)} available</span>}
         </div>
         <IconButton label="Switch between light and dark" onClick={toggleTheme}>
-          <SunMoon />
+          <Contrast />
         </IconButton>
         <IconButton label="Sign out" onClick={() => signOut().catch(reportFailure)}>
           <LogOut />

@@ -17,10 +17,12 @@ export function Dialog({
   useEffect(() => {
     const opener = document.activeElement as HTMLElement | null;
     dialog.current?.showModal();
+    // A key meant for the page behind must not press a button that pays or deletes.
+    if (document.activeElement instanceof HTMLButtonElement) dialog.current?.focus();
     return () => opener?.focus();
   }, []);
   return (
-    <dialog ref={dialog} aria-labelledby={heading} onClose={onClose}>
+    <dialog ref={dialog} tabIndex={-1} aria-labelledby={heading} onClose={onClose}>
       <h2 id={heading}>{title}</h2>
       {children}
       <IconButton label="Close" className="close" onClick={onClose}>
