@@ -16,7 +16,10 @@ CREATE TABLE plans (
     credit_line   bigint NOT NULL,
     price_percent int NOT NULL,
     tools         text[], -- null: all
-    models        text[]
+    models        text[],
+    -- The most that it has ever given, so that `verify` does not take a lowered plan for an overspend.
+    highest_included    bigint NOT NULL,
+    highest_credit_line bigint NOT NULL
 );
 
 CREATE TABLE accounts (
@@ -49,6 +52,9 @@ CREATE TABLE accounts (
     -- What the feed was last told, so that it hears of each crossing once.
     balance_is_low     boolean NOT NULL DEFAULT true,
     limit_percent      int NOT NULL DEFAULT 0,
+    -- For `verify` too: the widest line of any earlier plan, and what was spent or held when the limit was set.
+    earlier_credit_line bigint NOT NULL DEFAULT 0,
+    before_limit       bigint NOT NULL DEFAULT 0,
 
     CONSTRAINT nothing_below_zero CHECK (least(allowance, held, last_allowance, last_held) >= 0)
 ) WITH (fillfactor = 50);
@@ -98,6 +104,17 @@ BEGIN
         SELECT * INTO p FROM plans WHERE name = a.plan;
     END IF;
     RETURN p;
+END $$;
+
+-- Saves what the operator, or Stripe, has changed about a locked account.
+CREATE FUNCTION save_terms(a accounts) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    UPDATE accounts was SET
+        plan = a.plan, spending_limit = a.spending_limit, price_percent = a.price_percent, suspended = a.suspended,
+        has_payment_method = a.has_payment_method, payment_failed = a.payment_failed,
+        earlier_credit_line = greatest(earlier_credit_line, (plan_of(was)).highest_credit_line),
+        before_limit = CASE WHEN spending_limit IS DISTINCT FROM a.spending_limit THEN spent + held ELSE before_limit END
+    WHERE id = a.id;
 END $$;
 
 -- Finds the account with this external id, or makes one with its first user.

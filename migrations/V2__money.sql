@@ -142,7 +142,7 @@ CREATE TYPE need AS (
     wanted  bigint,
     partial boolean, -- take what other holds leave, where otherwise it would wait for them
     model   text,
-    tool    text
+    tool    text[]   -- its name and its MCP server's: a plan may list either
 );
 
 -- Either the new size of the hold, or why there is none: the facts of a BillingBlockEnvelope.
@@ -179,7 +179,7 @@ BEGIN
 
     IF a.suspended THEN
         RETURN no_room('account_suspended', n.minimum, funds_now);
-    ELSIF (n.model IS NOT NULL AND n.model <> ALL (p.models)) OR (n.tool IS NOT NULL AND n.tool <> ALL (p.tools)) THEN
+    ELSIF (n.model IS NOT NULL AND n.model <> ALL (p.models)) OR NOT n.tool && p.tools THEN
         RETURN no_room('plan_upgrade_required', n.minimum, funds_now);
     ELSIF own > 0 AND own >= greatest(n.minimum, alone) THEN
         RETURN ROW(own, NULL)::room;

@@ -73,10 +73,7 @@ END $$;
 CREATE FUNCTION do_update_account(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 BEGIN
     a := jsonb_populate_record(a, c);
-    UPDATE accounts SET
-        plan = a.plan, spending_limit = a.spending_limit, price_percent = a.price_percent, suspended = a.suspended,
-        has_payment_method = a.has_payment_method, payment_failed = a.payment_failed
-    WHERE id = a.id;
+    PERFORM save_terms(a);
     PERFORM renew_allowance(a, plan_of(a)), wake_runs(a.id);
     RETURN ok();
 END $$;

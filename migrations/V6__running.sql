@@ -11,7 +11,7 @@ BEGIN
     IF t.attempt IS DISTINCT FROM (c->'attempt')::int THEN
         RETURN ok('{"fenced": true}');
     ELSIF t.commits > (c->'commits')::int THEN
-        RETURN ok(jsonb_build_object('held', t.held, 'state', t.state, 'repeated', true));
+        RETURN ok(jsonb_build_object('held', t.held, 'state', t.state, 'shut', true, 'cancelled', t.cancel_requested));
     ELSIF t.state <> 'running' THEN
         RETURN ok('{"fenced": true}');
     END IF;

@@ -1,0 +1,64 @@
+//! Saved automations.
+
+use earmark_proto::{Automation, CreateAutomationRequest, ListAutomationsRequest, ListAutomationsResponse, Node};
+use serde::Deserialize;
+use serde_json::json;
+use uuid::Uuid;
+
+use super::{graph, schedule};
+use crate::app::App;
+use crate::db::Page;
+use crate::error::{Result, internal, label, not_found, required};
+use crate::identity::Credential;
+use crate::ids;
+
+const AUTOMATIONS: &str = r#"
+    SELECT id::text AS cursor, id AS "automationId", name, nodes AS nodes_json, schedule, next_run_at AS "nextRunAt", created_at AS "createdAt"
+    FROM automations WHERE (account_id, user_id) = ($1, $2)"#;
+
+#[derive(Deserialize)]
+struct Stored {
+    nodes_json: String,
+    #[serde(flatten)]
+    rest: Automation,
+}
+
+impl Stored {
+    fn into_proto(self) -> Result<Automation> {
+        Ok(Automation { nodes: serde_json::from_str::<Vec<Node>>(&self.nodes_json).map_err(internal)?, ..self.rest })
+    }
+}
+
+pub async fn create(app: &App, owner: &Credential, request: CreateAutomationRequest) -> Result<Automation> {
+    let (name, schedule) = (required("name", &request.name)?, label("schedule", &request.schedule)?);
+    graph::check(app, owner, &request.nodes).await?;
+    let first_tick = schedule::first_tick(app, schedule).await?;
+    let (id, nodes) = (Uuid::now_v7(), serde_json::to_string(&request.nodes).map_err(internal)?);
+    let sql = "INSERT INTO automations VALUES ($1, $2, $3, $4, $5, $6, $7, $8)";
+    app.db
+        .execute(sql, &[&owner.account, &owner.user, &id, &name, &nodes, &json!(owner), &schedule, &first_tick])
+        .await?;
+    get(app, owner, id).await
+}
+
+pub async fn get(app: &App, owner: &Credential, id: Uuid) -> Result<Automation> {
+    let stored: Option<Stored> =
+        app.db.first(&format!("{AUTOMATIONS} AND id = $3"), &[&owner.account, &owner.user, &id]).await?;
+    stored.ok_or_else(|| not_found("automation"))?.into_proto()
+}
+
+pub async fn list(app: &App, owner: &Credential, request: ListAutomationsRequest) -> Result<ListAutomationsResponse> {
+    let page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
+    let sql = format!("{AUTOMATIONS} AND ($3 IS NULL OR id < $3) ORDER BY id DESC");
+    let (stored, next_page_token) = app.db.page(&sql, &[&owner.account, &owner.user, &page.after], &page).await?;
+    Ok(ListAutomationsResponse {
+        automations: stored.into_iter().map(Stored::into_proto).collect::<Result<_>>()?,
+        next_page_token,
+    })
+}
+
+pub async fn delete(app: &App, owner: &Credential, id: &str) -> Result<()> {
+    let sql = "DELETE FROM automations WHERE (account_id, user_id, id) = ($1, $2, $3) RETURNING id";
+    let deleted = app.db.rows(sql, &[&owner.account, &owner.user, &ids::parse("automationId", id)?]).await?;
+    if deleted.is_empty() { Err(not_found("automation")) } else { Ok(()) }
+}

@@ -1,0 +1,85 @@
+use std::sync::Arc;
+
+use earmark_proto::automation_service_server::AutomationService;
+use earmark_proto::*;
+use tonic::Request;
+
+use super::{definitions, provider_keys, runs};
+use crate::app::App;
+use crate::error::{Reply, Result, reply};
+use crate::identity::{Credential, Scope};
+use crate::ids;
+
+pub struct Automations(pub &'static App);
+
+impl Automations {
+    async fn owner<T: Sync>(&self, request: Request<T>) -> Result<(Arc<Credential>, T)> {
+        Ok((self.0.user(request.metadata(), Scope::Automations).await?, request.into_inner()))
+    }
+}
+
+#[tonic::async_trait]
+impl AutomationService for Automations {
+    async fn create_automation(&self, request: Request<CreateAutomationRequest>) -> Reply<Automation> {
+        let (owner, request) = self.owner(request).await?;
+        reply(definitions::create(self.0, &owner, request).await?)
+    }
+
+    async fn get_automation(&self, request: Request<GetAutomationRequest>) -> Reply<Automation> {
+        let (owner, request) = self.owner(request).await?;
+        reply(definitions::get(self.0, &owner, ids::parse("automationId", &request.automation_id)?).await?)
+    }
+
+    async fn list_automations(&self, request: Request<ListAutomationsRequest>) -> Reply<ListAutomationsResponse> {
+        let (owner, request) = self.owner(request).await?;
+        reply(definitions::list(self.0, &owner, request).await?)
+    }
+
+    async fn delete_automation(&self, request: Request<DeleteAutomationRequest>) -> Reply<Empty> {
+        let (owner, request) = self.owner(request).await?;
+        definitions::delete(self.0, &owner, &request.automation_id).await?;
+        reply(Empty {})
+    }
+
+    async fn start_run(&self, request: Request<StartRunRequest>) -> Reply<Run> {
+        let (owner, request) = self.owner(request).await?;
+        reply(runs::start_by_request(self.0, &owner, request).await?)
+    }
+
+    async fn get_run(&self, request: Request<GetRunRequest>) -> Reply<Run> {
+        let (owner, request) = self.owner(request).await?;
+        reply(runs::get(self.0, &owner, ids::parse("runId", &request.run_id)?).await?)
+    }
+
+    async fn list_runs(&self, request: Request<ListRunsRequest>) -> Reply<ListRunsResponse> {
+        let (owner, request) = self.owner(request).await?;
+        reply(runs::list(self.0, &owner, request).await?)
+    }
+
+    async fn resume_run(&self, request: Request<ResumeRunRequest>) -> Reply<Run> {
+        let (owner, request) = self.owner(request).await?;
+        reply(runs::resume(self.0, &owner, ids::parse("runId", &request.run_id)?).await?)
+    }
+
+    async fn cancel_run(&self, request: Request<CancelRunRequest>) -> Reply<Run> {
+        let metadata = request.metadata().clone();
+        let (owner, request) = self.owner(request).await?;
+        reply(runs::cancel(self.0, &metadata, &owner, ids::parse("runId", &request.run_id)?).await?)
+    }
+
+    async fn create_provider_key(&self, request: Request<CreateProviderKeyRequest>) -> Reply<ProviderKey> {
+        let (owner, request) = self.owner(request).await?;
+        reply(provider_keys::create(self.0, &owner, request).await?)
+    }
+
+    async fn list_provider_keys(&self, request: Request<ListProviderKeysRequest>) -> Reply<ListProviderKeysResponse> {
+        let (owner, request) = self.owner(request).await?;
+        reply(provider_keys::list(self.0, &owner, request).await?)
+    }
+
+    async fn delete_provider_key(&self, request: Request<DeleteProviderKeyRequest>) -> Reply<Empty> {
+        let (owner, request) = self.owner(request).await?;
+        provider_keys::delete(self.0, &owner, &request.provider_key_id).await?;
+        reply(Empty {})
+    }
+}

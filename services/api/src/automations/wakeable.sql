@@ -1,0 +1,9 @@
+-- Suspended runs that no top-up will wake: other holds were in the way, the month has turned since, or the money
+-- came while the blocked turn was still ending.
+SELECT r.account_id, jsonb_build_object('run', r.id, 'user', r.user_id, 'change', 'wake')
+FROM runs r JOIN turns t ON (t.account_id, t.id) = (r.account_id, r.blocked_turn_id)
+WHERE r.state = 'suspended' AND (
+    t.failure->'blocked'->>'reason' = 'credits_held'
+    OR t.month < this_month()
+    OR EXISTS (SELECT FROM ledger l WHERE l.account_id = r.account_id AND to_book = 'credit' AND at > t.state_times[1])
+)

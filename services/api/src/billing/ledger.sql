@@ -1,0 +1,6 @@
+SELECT id::text AS cursor, id::text AS "entryId", at, kind, from_book AS "fromBook", to_book AS "toBook", reference,
+       CASE WHEN to_book IN ('allowance', 'credit') THEN amount WHEN from_book IN ('allowance', 'credit') THEN -amount ELSE 0 END
+           AS "amountMicros"
+FROM ledger
+WHERE account_id = $1 AND ($2 IS NULL OR id < $2)
+ORDER BY id DESC

@@ -1,0 +1,116 @@
+use earmark_proto::billing_service_client::BillingServiceClient;
+use earmark_proto::billing_service_server::BillingService;
+use earmark_proto::*;
+use tonic::Request;
+use tonic::codegen::BoxStream;
+use tonic::metadata::MetadataMap;
+
+use super::{feed, margin, plans, reservations, statements, stripe};
+use crate::app::App;
+use crate::cluster::forward;
+use crate::error::{Reply, Result, forbidden, reply};
+use crate::identity::{Caller, Scope, holds};
+use crate::ids::AccountId;
+use crate::running::Found;
+
+pub struct Billing(pub &'static App);
+
+impl Billing {
+    async fn account(&self, metadata: &MetadataMap, account_id: &str) -> Result<AccountId> {
+        Ok(self.0.viewer(metadata, Scope::Billing, account_id).await?.0)
+    }
+
+    /// The account, if the caller may change how it pays.
+    async fn payer(&self, metadata: &MetadataMap) -> Result<AccountId> {
+        let credential = self.0.unconfirmed_user(metadata, Scope::Billing).await?;
+        let may_pay = holds(&self.0.permissions(&credential).await?, "billing");
+        if may_pay { Ok(credential.account) } else { Err(forbidden("the user lacks the permission billing")) }
+    }
+}
+
+#[tonic::async_trait]
+impl BillingService for Billing {
+    async fn get_balance(&self, request: Request<GetBalanceRequest>) -> Reply<Balance> {
+        let account = self.account(request.metadata(), &request.get_ref().account_id).await?;
+        reply(statements::balance(self.0, account).await?)
+    }
+
+    async fn list_usage(&self, request: Request<ListUsageRequest>) -> Reply<ListUsageResponse> {
+        let account = self.account(request.metadata(), &request.get_ref().account_id).await?;
+        reply(statements::usage(self.0, account, request.into_inner()).await?)
+    }
+
+    async fn list_ledger(&self, request: Request<ListLedgerRequest>) -> Reply<ListLedgerResponse> {
+        let account = self.account(request.metadata(), &request.get_ref().account_id).await?;
+        reply(statements::ledger(self.0, account, request.into_inner()).await?)
+    }
+
+    async fn list_plans(&self, request: Request<ListPlansRequest>) -> Reply<ListPlansResponse> {
+        if let Caller::User(credential) = self.0.identify(request.metadata()).await? {
+            self.0.permissions(&credential).await?;
+        }
+        reply(plans::list(self.0))
+    }
+
+    async fn add_credits(&self, request: Request<AddCreditsRequest>) -> Reply<Balance> {
+        self.0.admin(request.metadata()).await?;
+        reply(statements::add_credits(self.0, request.into_inner()).await?)
+    }
+
+    async fn create_reservation(&self, request: Request<CreateReservationRequest>) -> Reply<Reservation> {
+        self.0.admin(request.metadata()).await?;
+        reply(reservations::create(self.0, request.into_inner()).await?)
+    }
+
+    async fn extend_reservation(&self, request: Request<ChangeReservationRequest>) -> Reply<Reservation> {
+        self.0.admin(request.metadata()).await?;
+        reply(reservations::extend(self.0, request.into_inner()).await?)
+    }
+
+    async fn settle_reservation(&self, request: Request<ChangeReservationRequest>) -> Reply<Reservation> {
+        self.0.admin(request.metadata()).await?;
+        reply(reservations::settle(self.0, request.into_inner()).await?)
+    }
+
+    async fn release_reservation(&self, request: Request<ChangeReservationRequest>) -> Reply<Reservation> {
+        self.0.admin(request.metadata()).await?;
+        reply(reservations::release(self.0, request.into_inner()).await?)
+    }
+
+    async fn report_usage(&self, request: Request<ReportUsageRequest>) -> Reply<Empty> {
+        match self.0.delegated_turn(request.metadata()).await? {
+            Found::Here(turn) => turn.report_usage(request.into_inner().events).await?,
+            Found::Elsewhere(owner) => return BillingServiceClient::new(owner).report_usage(forward(request)).await,
+        }
+        reply(Empty {})
+    }
+
+    async fn create_checkout(&self, request: Request<CreateCheckoutRequest>) -> Reply<PaymentPage> {
+        let account = self.payer(request.metadata()).await?;
+        reply(stripe::checkout(self.0, account, request.into_inner()).await?)
+    }
+
+    async fn create_portal(&self, request: Request<CreatePortalRequest>) -> Reply<PaymentPage> {
+        reply(stripe::portal(self.0, self.payer(request.metadata()).await?).await?)
+    }
+
+    async fn receive_stripe_webhook(&self, request: Request<ReceiveStripeWebhookRequest>) -> Reply<Empty> {
+        stripe::receive(self.0, request.into_inner()).await?;
+        reply(Empty {})
+    }
+
+    async fn get_margin_report(&self, request: Request<GetMarginReportRequest>) -> Reply<MarginReport> {
+        self.0.admin(request.metadata()).await?;
+        reply(margin::report(self.0, request.into_inner()).await?)
+    }
+
+    async fn export_margin_report(&self, request: Request<GetMarginReportRequest>) -> Reply<BoxStream<FileChunk>> {
+        let chunks = margin::csv(self.get_margin_report(request).await?.into_inner())?;
+        reply(Box::pin(futures::stream::iter(chunks.into_iter().map(Ok))) as BoxStream<_>)
+    }
+
+    async fn list_events(&self, request: Request<ListEventsRequest>) -> Reply<ListEventsResponse> {
+        self.0.admin(request.metadata()).await?;
+        reply(feed::list(self.0, request.into_inner()).await?)
+    }
+}

@@ -1,0 +1,79 @@
+//! What a customer sees of their money. Provider cost is never read here.
+
+use chrono::{DateTime, Datelike, NaiveDate};
+use earmark_proto::{
+    AddCreditsRequest, Balance, ListLedgerRequest, ListLedgerResponse, ListUsageRequest, ListUsageResponse,
+};
+use serde_json::json;
+
+use super::Micros;
+use crate::app::App;
+use crate::db::Page;
+use crate::error::{Result, invalid, not_found, required};
+use crate::ids::AccountId;
+
+pub async fn balance(app: &App, account: AccountId) -> Result<Balance> {
+    let sql = "SELECT FROM accounts a WHERE id = $1 AND allowance_is_stale(a, plan_of(a))";
+    if !app.db.rows(sql, &[&account]).await?.is_empty() {
+        app.commands.run::<()>(account, "renew", ()).await?;
+    }
+    let balance = app.db.first(include_str!("balance.sql"), &[&account]).await?;
+    Ok(Balance { currency: app.config.currency.clone(), ..balance.ok_or_else(|| not_found("account"))? })
+}
+
+pub async fn add_credits(app: &App, request: AddCreditsRequest) -> Result<Balance> {
+    let account = AccountId::parse(&request.account_id)?;
+    let amount = Micros::amount("amountMicros", request.amount_micros)?;
+    let key = required("idempotencyKey", &request.idempotency_key)?;
+    app.commands.run::<()>(account, "add_credits", json!({"amount": amount, "key": key})).await?;
+    app.runs_changed.notify_one();
+    balance(app, account).await
+}
+
+pub async fn ledger(app: &App, account: AccountId, request: ListLedgerRequest) -> Result<ListLedgerResponse> {
+    let page = Page::<i64>::new(request.page_size, &request.page_token)?;
+    // Posts the month's allowance if nothing has yet, so that the entries add up to the balance.
+    balance(app, account).await?;
+    let (entries, next_page_token) = app.db.page(include_str!("ledger.sql"), &[&account, &page.after], &page).await?;
+    Ok(ListLedgerResponse { entries, next_page_token })
+}
+
+pub async fn usage(app: &App, account: AccountId, request: ListUsageRequest) -> Result<ListUsageResponse> {
+    let page = Page::<UsageCursor>::new(request.page_size, &request.page_token)?;
+    let (from, to) = period(&request.from, &request.to)?;
+    let (at, id) = page.after.as_ref().map(|cursor| (cursor.at, cursor.id)).unzip();
+    let records = app.db.page(include_str!("usage.sql"), &[&account, &from, &to, &at, &id], &page).await?;
+    let sql = r#"SELECT day, kind, name, quantity, charged AS "chargedMicros" FROM daily_totals
+                 WHERE account_id = $1 AND day >= coalesce($2, this_month()) AND day <= coalesce($3, 'infinity') AND quantity > 0
+                 ORDER BY day, kind, name"#;
+    let totals = if page.after.is_none() { app.db.all(sql, &[&account, &from, &to]).await? } else { Vec::new() };
+    Ok(ListUsageResponse { records: records.0, next_page_token: records.1, totals })
+}
+
+/// The first and last day. If only the last is given, the period starts with its month.
+pub fn period(from: &str, to: &str) -> Result<(Option<NaiveDate>, Option<NaiveDate>)> {
+    let day = |field: &str, text: &str| match text.parse::<NaiveDate>() {
+        _ if text.is_empty() => Ok(None),
+        Ok(day) if (1970..=9999).contains(&day.year()) => Ok(Some(day)),
+        _ => Err(invalid(format!("{field} must be a day such as 2027-01-31"))),
+    };
+    match (day("from", from)?, day("to", to)?) {
+        (Some(from), Some(to)) if from > to => Err(invalid("from is later than to")),
+        (from, to) => Ok((from.or(to.and_then(|to| to.with_day(1))), to)),
+    }
+}
+
+struct UsageCursor {
+    at: DateTime<chrono::Utc>,
+    id: i64,
+}
+
+impl std::str::FromStr for UsageCursor {
+    type Err = ();
+
+    fn from_str(token: &str) -> Result<Self, ()> {
+        let (micros, id) = token.split_once('-').ok_or(())?;
+        let at = micros.parse().ok().and_then(DateTime::from_timestamp_micros).ok_or(())?;
+        Ok(Self { at, id: id.parse().map_err(drop)? })
+    }
+}

@@ -1,0 +1,8 @@
+SELECT (extract(epoch FROM at) * 1e6)::bigint || '-' || id AS cursor,
+       at, hold_id AS "turnId", user_id AS "userId", kind, name, quantity, tokens AS usage, estimated, charged AS "chargedMicros"
+FROM usage_records
+WHERE account_id = $1
+  AND at >= coalesce($2, this_month())::timestamp AT TIME ZONE 'UTC'
+  AND ($3 IS NULL OR at < ($3 + 1)::timestamp AT TIME ZONE 'UTC')
+  AND ($4 IS NULL OR (at, id) < ($4, $5))
+ORDER BY at DESC, id DESC

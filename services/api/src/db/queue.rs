@@ -1,0 +1,87 @@
+//! Commands that wait for a batch, in a queue for each account so that a flood delays only its sender.
+
+use std::collections::hash_map::Entry;
+use std::collections::{HashMap, VecDeque};
+
+use crate::ids::AccountId;
+
+const BATCH_SIZE: usize = 256;
+const SHARE_OF_A_BATCH: usize = 64;
+
+/// An account that has a queue but is not `ready` is in a batch, so no two batches here ever want one lock.
+pub struct Queues<T> {
+    waiting: HashMap<AccountId, VecDeque<T>>,
+    ready: VecDeque<AccountId>,
+}
+
+impl<T> Default for Queues<T> {
+    fn default() -> Self {
+        Self { waiting: HashMap::new(), ready: VecDeque::new() }
+    }
+}
+
+impl<T> Queues<T> {
+    pub fn push(&mut self, account: AccountId, item: T) {
+        let queue = self.waiting.entry(account).or_insert_with(|| {
+            self.ready.push_back(account);
+            VecDeque::new()
+        });
+        queue.push_back(item);
+    }
+
+    /// Takes a batch. Each of its accounts must be given back.
+    pub fn take(&mut self) -> (Vec<AccountId>, Vec<T>) {
+        let (mut accounts, mut items) = (Vec::new(), Vec::new());
+        while items.len() < BATCH_SIZE
+            && let Some(account) = self.ready.pop_front()
+        {
+            let queue = self.waiting.get_mut(&account).expect("a ready account has a queue");
+            items.extend(queue.drain(..queue.len().min(SHARE_OF_A_BATCH)));
+            accounts.push(account);
+        }
+        (accounts, items)
+    }
+
+    /// `unfinished` go first next time.
+    pub fn give_back(&mut self, account: AccountId, unfinished: Vec<T>) {
+        let Entry::Occupied(mut queue) = self.waiting.entry(account) else { return };
+        for item in unfinished.into_iter().rev() {
+            queue.get_mut().push_front(item);
+        }
+        if queue.get().is_empty() {
+            queue.remove();
+        } else {
+            self.ready.push_back(account);
+        }
+    }
+
+    /// What a new command of this account would wait behind, if that is more than a few batches.
+    pub fn backlog(&self, account: AccountId) -> Option<&T> {
+        let own = self.waiting.get(&account).filter(|queue| queue.len() > 4 * SHARE_OF_A_BATCH);
+        let all = || self.ready.front().filter(|_| self.ready.len() > 2 * BATCH_SIZE).map(|first| &self.waiting[first]);
+        own.or_else(all)?.front()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use uuid::Uuid;
+
+    use super::*;
+
+    #[test]
+    fn a_flood_leaves_room_for_others_and_an_account_is_in_one_batch_at_a_time() {
+        let (flooder, other) = (AccountId(Uuid::from_u128(1)), AccountId(Uuid::from_u128(2)));
+        let mut queues = Queues::default();
+        (0..1000).for_each(|item| queues.push(flooder, item));
+        queues.push(other, -1);
+
+        let (accounts, items) = queues.take();
+        assert_eq!((accounts, items.len(), items.last()), (vec![flooder, other], SHARE_OF_A_BATCH + 1, Some(&-1)));
+        assert!(queues.take().1.is_empty());
+        assert!(queues.backlog(flooder).is_some() && queues.backlog(other).is_none());
+
+        queues.give_back(flooder, vec![0, 1]);
+        assert_eq!(queues.take().1[..3], [0, 1, 64]);
+    }
+}

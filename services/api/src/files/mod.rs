@@ -1,0 +1,38 @@
+//! Uploads and the Vault: a row in `files`, and a blob.
+
+mod draft;
+mod kind;
+mod reading;
+mod service;
+mod sweep;
+pub mod uploads;
+pub mod vault;
+
+pub use kind::media_of;
+pub use reading::{read, read_text};
+pub use service::Vault;
+pub use sweep::sweep;
+
+use crate::error::{Failure, unavailable};
+use crate::ids::AccountId;
+
+fn blob_key(account: AccountId, file: impl std::fmt::Display) -> String {
+    format!("{account}/{file}")
+}
+
+/// An error of ours comes back through the store as it went in. The store's own may name a bucket or a path.
+fn store_failure(error: std::io::Error) -> Failure {
+    error.downcast().unwrap_or_else(|cause| {
+        tracing::error!(%cause, "the blob store failed");
+        unavailable("the file store is away; try again")
+    })
+}
+
+/// A name that is safe to show and to save under: no folders and no control characters.
+fn file_name(name: &str) -> String {
+    let name = name.rsplit(['/', '\\']).next().unwrap_or_default().replace(char::is_control, "");
+    match name[..name.floor_char_boundary(255)].trim() {
+        "" | "." | ".." => "file".into(),
+        name => name.into(),
+    }
+}

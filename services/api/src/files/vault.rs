@@ -1,0 +1,94 @@
+//! The files that tools make. Every query here names the owner.
+
+use earmark_proto::{FileChunk, ListVaultFilesRequest, ListVaultFilesResponse, ToolFile, VaultFile, VaultFileEvent};
+use futures::{Stream, StreamExt, TryStreamExt, stream};
+use uuid::Uuid;
+
+use super::draft::Draft;
+use super::kind::essence;
+use super::{blob_key, file_name, store_failure};
+use crate::app::App;
+use crate::db::{Page, when_back};
+use crate::error::{Result, not_found};
+use crate::identity::Credential;
+use crate::ids;
+use crate::running::LiveTurn;
+
+const FILES: &str = r#"
+    SELECT id::text AS cursor, id AS "vaultFileId", name, media_type AS "mediaType", size AS "sizeBytes",
+           turn_id AS "turnId", created_at AS "createdAt"
+    FROM files"#;
+const OWNED: &str = "WHERE (account_id, user_id) = ($1, $2) AND upload_id IS NULL AND state = 'kept'";
+
+/// A file that enters the Vault with its tool's result.
+pub struct Saved {
+    pub draft: Draft,
+    pub event: VaultFileEvent,
+}
+
+pub async fn save(turn: &LiveTurn, file: ToolFile) -> Result<Saved> {
+    let draft = Draft::new(turn.app, turn.account);
+    let event = VaultFileEvent {
+        turn_id: turn.id.to_string(),
+        vault_file_id: draft.id.to_string(),
+        name: file_name(&file.name),
+        media_type: essence(&file.media_type).unwrap_or_else(|| "application/octet-stream".into()),
+        size_bytes: file.content.len() as i64,
+    };
+    let sql = "INSERT INTO files (account_id, id, user_id, session_id, turn_id, state, writer, name, media_type, size)
+               VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7, $8, $9) ON CONFLICT DO NOTHING";
+    let (app, session) = (turn.app, turn.started.session);
+    let insert = || async {
+        let VaultFileEvent { name, media_type, size_bytes, .. } = &event;
+        app.db
+            .execute(
+                sql,
+                &[
+                    &turn.account,
+                    &draft.id,
+                    &turn.user,
+                    &session,
+                    &turn.id,
+                    &app.replica.id,
+                    name,
+                    media_type,
+                    size_bytes,
+                ],
+            )
+            .await
+    };
+    when_back(insert).await?;
+    app.blobs.put(&draft.blob_key(), stream::iter([Ok(file.content)]).boxed()).await.map_err(store_failure)?;
+    Ok(Saved { draft, event })
+}
+
+pub async fn list(app: &App, owner: &Credential, request: ListVaultFilesRequest) -> Result<ListVaultFilesResponse> {
+    let page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
+    let sql = format!("{FILES} {OWNED} AND ($3 IS NULL OR id < $3) ORDER BY id DESC");
+    let (files, next_page_token) = app.db.page(&sql, &[&owner.account, &owner.user, &page.after], &page).await?;
+    Ok(ListVaultFilesResponse { files, next_page_token })
+}
+
+pub async fn get(app: &App, owner: &Credential, id: &str) -> Result<VaultFile> {
+    let (sql, id) = (format!("{FILES} {OWNED} AND id = $3"), ids::parse("vaultFileId", id)?);
+    app.db.first(&sql, &[&owner.account, &owner.user, &id]).await?.ok_or_else(|| not_found("file"))
+}
+
+pub async fn download(
+    app: &App,
+    owner: &Credential,
+    id: &str,
+) -> Result<impl Stream<Item = Result<FileChunk>> + use<>> {
+    let VaultFile { vault_file_id, name, media_type, size_bytes, .. } = get(app, owner, id).await?;
+    let blob = app.blobs.get(&blob_key(owner.account, vault_file_id)).await.map_err(store_failure)?;
+    let head = FileChunk { name, media_type, size_bytes, ..FileChunk::default() };
+    Ok(stream::iter([Ok(head)])
+        .chain(blob.map_ok(|data| FileChunk { data, ..FileChunk::default() }).map_err(store_failure)))
+}
+
+pub async fn delete(app: &App, owner: &Credential, id: &str) -> Result<()> {
+    let sql = format!("UPDATE files SET state = 'discarded' {OWNED} AND id = $3 RETURNING id");
+    let deleted = app.db.rows(&sql, &[&owner.account, &owner.user, &ids::parse("vaultFileId", id)?]).await?;
+    app.files_discarded.notify_one();
+    if deleted.is_empty() { Err(not_found("file")) } else { Ok(()) }
+}

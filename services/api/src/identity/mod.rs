@@ -1,0 +1,131 @@
+//! Who is calling, and what they may do.
+
+mod credential;
+mod keys;
+mod oauth;
+mod tokens;
+
+use std::sync::Arc;
+
+use aws_lc_rs::constant_time::verify_slices_are_equal;
+pub use credential::{Credential, Scope, holds};
+use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+pub use keys::NewKey;
+use quick_cache::sync::Cache;
+use serde::Deserialize;
+pub use tokens::{Delegation, Tokens};
+use tonic::metadata::MetadataMap;
+
+use crate::app::App;
+use crate::config::Config;
+use crate::error::{Result, forbidden, invalid, not_found, rate_limited, unauthenticated};
+use crate::ids::{self, AccountId};
+use crate::secrets::Secrets;
+
+pub struct Identities {
+    admin_key: keys::Hash,
+    pub tokens: Tokens,
+    login: Option<oauth::Login>,
+    /// Whose key is whose never changes. Whether it still works is asked of the database every time.
+    keys: Cache<keys::Hash, Arc<Credential>>,
+    rate: DefaultKeyedRateLimiter<AccountId>,
+}
+
+pub enum Caller {
+    Admin,
+    User(Arc<Credential>),
+}
+
+impl Identities {
+    pub fn new(config: &Config, secrets: &Secrets) -> anyhow::Result<Self> {
+        Ok(Self {
+            admin_key: keys::hash(&secrets.admin_key),
+            tokens: Tokens::new(&secrets.token_secrets)?,
+            login: config.oauth.as_ref().map(oauth::Login::new).transpose()?,
+            keys: Cache::new(100_000),
+            rate: RateLimiter::keyed(Quota::per_second(config.limits.requests_per_second)),
+        })
+    }
+}
+
+impl App {
+    /// Whose credential this is, which does not say that it still works.
+    pub async fn identify(&self, metadata: &MetadataMap) -> Result<Caller> {
+        let header = metadata.get("authorization").and_then(|value| value.to_str().ok());
+        let bearer =
+            header.and_then(|value| value.split_once(' ')).filter(|(kind, _)| kind.eq_ignore_ascii_case("bearer"));
+        let secret =
+            bearer.ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?.1.trim();
+        let (identities, hash) = (&self.identities, keys::hash(secret));
+        let credential = if verify_slices_are_equal(&hash, &identities.admin_key).is_ok() {
+            return Ok(Caller::Admin);
+        } else if secret.starts_with(keys::PREFIX) {
+            identities.keys.get_or_insert_async(&hash, keys::find(&self.db, &hash)).await?
+        } else if let Some(credential) = identities.tokens.read_user(secret)? {
+            Arc::new(credential)
+        } else if let Some(login) = &identities.login {
+            Arc::new(login.credential(self, secret).await?)
+        } else {
+            return Err(unauthenticated("this is not a valid API key or token"));
+        };
+        match identities.rate.check_key(&credential.account) {
+            Ok(()) => Ok(Caller::User(credential)),
+            Err(_) => Err(rate_limited("the account is sending too many requests")),
+        }
+    }
+
+    /// Only for a call whose own commit checks that the credential has not been revoked.
+    pub async fn unconfirmed_user(&self, metadata: &MetadataMap, scope: Scope) -> Result<Arc<Credential>> {
+        match self.identify(metadata).await? {
+            Caller::Admin => Err(forbidden("this call needs a user's credential, not the admin key")),
+            Caller::User(credential) => credential.require(scope).map(|()| credential),
+        }
+    }
+
+    pub async fn user(&self, metadata: &MetadataMap, scope: Scope) -> Result<Arc<Credential>> {
+        let credential = self.unconfirmed_user(metadata, scope).await?;
+        self.permissions(&credential).await?;
+        Ok(credential)
+    }
+
+    /// What the user holds at this moment and the credential allows. Fails if it has been revoked.
+    pub async fn permissions(&self, credential: &Credential) -> Result<Vec<String>> {
+        #[derive(Deserialize)]
+        struct User {
+            permissions: Vec<String>,
+        }
+        let sql = "SELECT permissions FROM active_user($1, $2, $3) WHERE id IS NOT NULL";
+        let user: Option<User> =
+            self.db.first(sql, &[&credential.account, &credential.user, &credential.api_key]).await?;
+        Ok(credential.narrow(user.ok_or_else(|| unauthenticated("this credential has been revoked"))?.permissions))
+    }
+
+    pub async fn admin(&self, metadata: &MetadataMap) -> Result<()> {
+        match self.identify(metadata).await? {
+            Caller::Admin => Ok(()),
+            Caller::User(_) => Err(forbidden("this call needs the admin key")),
+        }
+    }
+
+    /// For a call that users make about their own account, and the admin about the one named.
+    pub async fn viewer(
+        &self,
+        metadata: &MetadataMap,
+        scope: Scope,
+        account_id: &str,
+    ) -> Result<(AccountId, Option<Arc<Credential>>)> {
+        match (self.identify(metadata).await?, ids::optional(account_id, AccountId::parse)?) {
+            (Caller::Admin, None) => Err(invalid("with the admin key, name an account under /v1/admin/accounts")),
+            (Caller::Admin, Some(account)) => {
+                let found = self.db.rows("SELECT FROM accounts WHERE id = $1", &[&account]).await?;
+                if found.is_empty() { Err(not_found("account")) } else { Ok((account, None)) }
+            }
+            (Caller::User(_), Some(_)) => Err(forbidden("naming an account needs the admin key")),
+            (Caller::User(credential), None) => {
+                credential.require(scope)?;
+                self.permissions(&credential).await?;
+                Ok((credential.account, Some(credential)))
+            }
+        }
+    }
+}

@@ -1,0 +1,150 @@
+use std::collections::HashMap;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
+
+use earmark_proto::{ErrorCode, Phase};
+use serde::Deserialize;
+use tokio::sync::{Mutex, Notify, watch};
+use tokio::time::Instant;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+use tracing::{Instrument, Span};
+
+use super::{Conversation, Ending, Feed, Record, Terms};
+use crate::app::App;
+use crate::billing::{Micros, Place};
+use crate::error::{Failure, Result, internal, unauthenticated};
+use crate::ids::{AccountId, SessionId, TurnId, UserId};
+use crate::tools::Tool;
+
+/// What the commit that starts or adopts a turn tells its owner.
+#[derive(Deserialize)]
+pub struct Started {
+    pub turn: TurnId,
+    pub session: SessionId,
+    pub held: Micros,
+    pub price_percent: i32,
+    pub window_from: i32,
+    pub permissions: Vec<String>,
+    pub account_external_id: Option<String>,
+    pub user_external_id: Option<String>,
+}
+
+pub struct LiveTurn {
+    pub app: &'static App,
+    pub id: TurnId,
+    pub account: AccountId,
+    pub user: UserId,
+    pub agent: String,
+    pub attempt: i32,
+    pub started: Started,
+    pub terms: Terms,
+    /// The turn's catalog.
+    pub tools: Vec<Arc<Tool>>,
+    pub deadline: Instant,
+    pub span: Span,
+
+    /// Held across each commit, so that a turn's commits happen one at a time.
+    pub record: Mutex<Record>,
+    pub feed: watch::Sender<Feed>,
+    /// Held by the model call whose text the user sees.
+    pub speaking: Mutex<()>,
+    /// A lock for each tool call, which a repeat of it waits on.
+    pub calls: parking_lot::Mutex<HashMap<String, Arc<Mutex<()>>>>,
+    pub approvals: Notify,
+
+    ending: OnceLock<Ending>,
+    stopped: CancellationToken,
+    pub(super) work: TaskTracker,
+}
+
+/// Where an owner takes a turn up.
+pub struct Outset {
+    pub agent: String,
+    pub terms: Terms,
+    pub attempt: i32,
+    pub commits: i32,
+    pub charged: Micros,
+    pub time_left: Duration,
+}
+
+impl LiveTurn {
+    /// Makes the turn known on this replica. Its owner must then [`run`](super::run) it.
+    pub fn register(
+        app: &'static App,
+        started: Started,
+        outset: Outset,
+        conversation: Conversation,
+        span: Span,
+    ) -> Arc<Self> {
+        let Outset { agent, terms, attempt, commits, charged, time_left } = outset;
+        let credential = &terms.credential;
+        let permissions = credential.narrow(started.permissions.clone());
+        let listed = terms.tools.keys().filter_map(|name| app.catalog.get(name));
+        let turn = Arc::new(Self {
+            app,
+            id: started.turn,
+            account: credential.account,
+            user: credential.user,
+            tools: listed.filter(|tool| tool.is_open_to(credential, &permissions)).collect(),
+            deadline: Instant::now() + time_left,
+            feed: watch::Sender::new(Feed::replay(started.turn, conversation.own())),
+            record: Mutex::new(Record::new(conversation, commits, started.held, charged, attempt == 1)),
+            agent,
+            attempt,
+            started,
+            terms,
+            span,
+            speaking: Mutex::default(),
+            calls: parking_lot::Mutex::default(),
+            approvals: Notify::new(),
+            ending: OnceLock::new(),
+            stopped: CancellationToken::new(),
+            work: TaskTracker::new(),
+        });
+        app.live.insert(&turn);
+        turn
+    }
+
+    pub fn stop(&self, ending: Ending) {
+        let _ = self.ending.set(ending);
+        self.stopped.cancel();
+    }
+
+    pub async fn stopped(&self) -> &Ending {
+        self.stopped.cancelled().await;
+        self.ending.get().expect("the ending is set before the signal")
+    }
+
+    /// Fails once the turn is stopping, with what its worker should be told.
+    pub fn check_running(&self) -> Result<()> {
+        match self.ending.get() {
+            None => Ok(()),
+            Some(Ending::Stopped(block @ Failure::Blocked(_))) => Err(self.explain(block.clone())),
+            Some(_) => Err(unauthenticated("the turn has ended, and its token with it")),
+        }
+    }
+
+    /// Stops the turn, and returns what its worker should be told.
+    pub fn halt(&self, ending: Ending) -> Failure {
+        self.stop(ending);
+        self.check_running().err().unwrap_or_else(|| Failure::new(ErrorCode::Internal, "the turn did not stop"))
+    }
+
+    pub fn explain(&self, failure: Failure) -> Failure {
+        Place::new(self.account, Some(self.id), Phase::Running).explain(&self.app.config, failure)
+    }
+
+    /// Runs a call in a task of its own, which its caller's death cannot interrupt and the turn's end waits for.
+    pub fn shield<T: Send + 'static, F: Future<Output = Result<T>> + Send + 'static>(
+        self: &Arc<Self>,
+        call: impl FnOnce(Arc<Self>) -> F,
+    ) -> impl Future<Output = Result<T>> + 'static {
+        let task = self.work.spawn(call(self.clone()).instrument(self.span.clone()));
+        async { task.await.map_err(internal)? }
+    }
+
+    pub fn price_percent(&self) -> i32 {
+        self.started.price_percent
+    }
+}

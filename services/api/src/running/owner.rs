@@ -1,0 +1,81 @@
+//! The task that owns a turn: it lets the agent work until something ends the turn, and then settles.
+
+use std::sync::Arc;
+
+use earmark_proto::{ErrorCode, Finish, StopReason};
+use tokio::time::sleep_until;
+use tracing::Instrument;
+
+use super::record::Extras;
+use super::{Ending, LiveTurn, Record, agent};
+use crate::automations;
+use crate::error::Result;
+
+pub async fn run(turn: Arc<LiveTurn>) {
+    metrics::gauge!("earmark_running_turns").increment(1);
+    let ending = tokio::select! {
+        biased;
+        ending = turn.stopped() => ending.clone(),
+        () = sleep_until(turn.deadline) => Ending::Deadline,
+        outcome = agent::work(&turn).instrument(turn.span.clone()) => outcome.map_or_else(Ending::Stopped, Ending::Finished),
+    };
+    turn.stop(ending);
+    // Each call that is still under way records what it has done.
+    turn.work.close();
+    turn.work.wait().await;
+
+    // A turn that cannot be settled here is left to the next sweep, which adopts it.
+    let is_settled = settle(&turn, &mut *turn.record.lock().await).await.unwrap_or(false);
+    turn.app.live.remove(&turn);
+    turn.feed.send_if_modified(|feed| {
+        feed.is_abandoned = !is_settled;
+        feed.is_abandoned
+    });
+    metrics::gauge!("earmark_running_turns").decrement(1);
+    if let Some(job) = &turn.terms.job {
+        automations::advance(turn.app, turn.account, job.run);
+    }
+}
+
+/// The second of a plain turn's two commits. Returns false if the turn goes on elsewhere.
+async fn settle(turn: &LiveTurn, record: &mut Record) -> Result<bool> {
+    let mut ending = turn.stopped().await.clone();
+    let mut output = None;
+    if let (Ending::Finished(reason), Some(_)) = (&ending, &turn.terms.job) {
+        match node_output(turn, record, *reason) {
+            Ok(json) => output = Some(json),
+            Err(error) => ending = Ending::failed(ErrorCode::AgentError, error),
+        }
+    }
+    let Some(mut verdict) = ending.verdict(|failure| turn.explain(failure)) else {
+        if ending == Ending::HandedOver {
+            turn.commit(record).await?;
+        }
+        return Ok(false);
+    };
+    let extras = Extras { ending: Some(&verdict), output: output.as_deref(), ..Extras::default() };
+    let committed = turn.commit_with(record, extras).await?;
+    if committed.cancelled {
+        (verdict.state, verdict.reason, verdict.failure) = (committed.state, StopReason::Cancelled, None);
+    }
+    metrics::counter!("earmark_turns_total", "state" => verdict.state.as_str_name()).increment(1);
+    metrics::counter!("earmark_charged_micros_total").increment(record.charged.0.cast_unsigned());
+    turn.feed.send_modify(|feed| feed.end(verdict, turn.started.session, record.charged.0));
+    Ok(true)
+}
+
+/// As JSON: a tool node's result, or an agent node's answer.
+fn node_output(turn: &LiveTurn, record: &Record, reason: StopReason) -> Result<String, String> {
+    let conversation = &record.conversation;
+    if turn.terms.model.is_some() {
+        let was_refused = conversation.steps().next_back().is_some_and(|step| step.finish() == Finish::ContentFilter);
+        return match reason {
+            StopReason::MaxSteps => Err("the agent reached turns.max_steps without an answer".into()),
+            _ if was_refused => Err("the model declined to answer".into()),
+            _ => Ok(serde_json::Value::from(conversation.final_answer()).to_string()),
+        };
+    }
+    let event = &conversation.answers().next_back().ok_or("the tool gave no result")?.event;
+    let result = event.result.clone().unwrap_or_default().text;
+    if event.is_error { Err(serde_json::from_str(&result).unwrap_or(result)) } else { Ok(result) }
+}

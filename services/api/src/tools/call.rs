@@ -1,0 +1,104 @@
+//! One tool call, from the model's wish to the stored result. It can be taken up again at any point.
+
+use std::sync::Arc;
+
+use earmark_proto::{CallToolResponse, ErrorCode, Json, ToolCall, ToolResultEvent};
+
+use super::outcome::Outcome;
+use super::{Tool, approval, dispatch};
+use crate::error::{Failure, Result, is};
+use crate::running::journal::Entry;
+use crate::running::{Action, Ending, LiveTurn, Permit, Progress, Record};
+
+const CALLS_PER_STEP: usize = 128;
+
+/// With the permit, if the call was sent.
+type Attempt = (Outcome, Option<Permit>);
+
+pub async fn call(turn: Arc<LiveTurn>, asked: ToolCall) -> Result<CallToolResponse> {
+    let one_at_a_time = {
+        let mut calls = turn.calls.lock();
+        if calls.len() >= turn.app.config.turns.max_steps * CALLS_PER_STEP {
+            return Err(turn.halt(Ending::failed(ErrorCode::AgentError, "the agent made too many tool calls")));
+        }
+        calls.entry(asked.tool_call_id.clone()).or_default().clone()
+    };
+    let _alone = one_at_a_time.lock().await;
+
+    let (call, progress, is_garbled) = recall(&*turn.record.lock().await, asked);
+    if let Some(answer) = progress.answer {
+        return Ok(response(answer.event));
+    }
+    turn.check_running()?;
+    let tool = turn.tools.iter().find(|tool| tool.spec.name == call.tool_name);
+    let (outcome, permit) = match tool {
+        None => refused("unknown tool", format!("There is no tool named {:.64}.", call.tool_name)),
+        Some(_) if is_garbled => {
+            refused("garbled arguments", "The arguments were cut off or not a JSON object, so the tool did not run.")
+        }
+        Some(tool) => attempt(&turn, tool, &call, progress).await,
+    }?;
+    outcome.store(&turn, call, tool.is_some(), permit).await.map(response)
+}
+
+fn response(event: ToolResultEvent) -> CallToolResponse {
+    CallToolResponse { result: event.result, is_error: event.is_error }
+}
+
+/// A call that the journal knows is made as it was written there, whatever the worker now says.
+fn recall(record: &Record, asked: ToolCall) -> (ToolCall, Progress, bool) {
+    let (conversation, id) = (&record.conversation, &asked.tool_call_id);
+    let progress = Progress::of(id, conversation.own());
+    let is_garbled = conversation.steps().any(|step| step.garbled.contains(id));
+    let written = conversation.steps().rev().flat_map(|step| &step.tool_calls).find(|call| call.tool_call_id == *id);
+    (written.or(progress.announced.as_ref()).cloned().unwrap_or(asked), progress, is_garbled)
+}
+
+async fn attempt(turn: &LiveTurn, tool: &Tool, call: &ToolCall, progress: Progress) -> Result<Attempt> {
+    let id = &call.tool_call_id;
+    if progress.is_sent && !tool.is_idempotent {
+        return Ok((Outcome::InDoubt, None));
+    } else if let Err(mistakes) = tool.check(call.arguments.as_ref().unwrap_or(&Json::default())) {
+        return refused("invalid arguments", mistakes);
+    }
+    let price = turn.terms.tools[&call.tool_name].times(1, turn.price_percent());
+    let action = || Action { minimum: price, wanted: price, tool: Some(tool) };
+    let mut announcement = Vec::from_iter(progress.announced.is_none().then(|| Entry::Announced(call.clone())));
+
+    let mut record = turn.record.lock().await;
+    if tool.spec.approval || progress.is_asked || record.conversation.is_in_doubt(&call.tool_name) {
+        if !progress.is_asked {
+            // Nobody is asked about a call that could not be made anyway.
+            let question = announcement.drain(..).chain([Entry::ApprovalAsked(id.clone())]).collect();
+            match turn.permit(&mut record, action(), question).await {
+                Ok(permit) => record.release(permit),
+                Err(failure) => return turned_away(failure),
+            }
+        }
+        drop(record);
+        match approval::wait(turn, id).await {
+            Some(true) => record = turn.record.lock().await,
+            Some(false) => return refused("declined", "The user declined this call."),
+            None => return Err(turn.halt(Ending::Cancelled)),
+        }
+    }
+    announcement.push(Entry::Sent(id.clone()));
+    let permit = match turn.permit(&mut record, action(), announcement).await {
+        Ok(permit) => permit,
+        Err(failure) => return turned_away(failure),
+    };
+    drop(record);
+    Ok((dispatch::send(turn, tool, call, &permit).await, Some(permit)))
+}
+
+fn turned_away(failure: Failure) -> Result<Attempt> {
+    match failure {
+        Failure::Blocked(_) => Ok((Outcome::Blocked(failure), None)),
+        _ if is(&failure, ErrorCode::PermissionDenied) => refused("permission denied", format!("Refused: {failure}.")),
+        _ => Err(failure),
+    }
+}
+
+fn refused(why: &'static str, explanation: impl Into<String>) -> Result<Attempt> {
+    Ok((Outcome::Refused(why, explanation.into()), None))
+}

@@ -1,0 +1,159 @@
+//! Checks the three requests that submit a turn, and answers them from what the commit says.
+
+use std::sync::Arc;
+
+use earmark_proto::{
+    CommitMessageRequest, CreateTurnRequest, ErrorCode, Phase, StringList, Turn, TurnEvent, TurnState,
+};
+use tonic::codegen::BoxStream;
+use tonic::metadata::MetadataMap;
+use uuid::Uuid;
+
+use super::submit::{self, Submitted};
+use super::{Message, StoredTurn, Submission, watch};
+use crate::app::App;
+use crate::billing::{Micros, Place};
+use crate::error::{Failure, Result, label};
+use crate::identity::{Credential, Scope};
+use crate::ids::{self, SessionId, TurnId, fingerprint};
+use crate::running::Cursor;
+use crate::running::journal::Attached;
+
+pub async fn create(app: &'static App, metadata: &MetadataMap, request: CreateTurnRequest) -> Result<Turn> {
+    let (credential, submitted) = new_turn(app, metadata, request, None).await?;
+    let id = match submitted {
+        Submitted::Started(turn) => turn.id,
+        Submitted::Existing(id) => id,
+    };
+    Ok(unless_blocked(app, &credential, id).await?.into_proto(app))
+}
+
+pub async fn submit(
+    app: &'static App,
+    metadata: MetadataMap,
+    request: CreateTurnRequest,
+    message: Message,
+) -> Result<BoxStream<TurnEvent>> {
+    let (credential, submitted) = new_turn(app, &metadata, request, Some(message)).await?;
+    stream(app, &metadata, &credential, submitted).await
+}
+
+pub async fn commit(
+    app: &'static App,
+    metadata: MetadataMap,
+    request: CommitMessageRequest,
+) -> Result<BoxStream<TurnEvent>> {
+    let credential = app.unconfirmed_user(&metadata, Scope::Turns).await?;
+    let id = TurnId::parse(&request.turn_id)?;
+    let turn = StoredTurn::read(app, credential.account, Some(credential.user), id).await;
+    let is_authorized = turn.as_ref().is_ok_and(StoredTurn::was_authorized);
+    let place = Place { is_authorized, ..Place::new(credential.account, Some(id), Phase::Running) };
+    let submitting = async {
+        let turn = turn?;
+        let key = turn.check_key(&request.idempotency_key)?.to_owned();
+        let agent = app.agents.get(&turn.agent)?;
+        let listed = request.upload_ids.as_ref().map(|ids| ids.values.join(",").to_lowercase());
+        let CommitMessageRequest { message: text, history, max_output_tokens, upload_ids, .. } = request;
+        let mut message = Message { text, history, max_output_tokens, listed, ..Message::default() };
+        // Otherwise it is a repeat or too late, which the commit tells apart.
+        if matches!(turn.state, TurnState::Authorized | TurnState::Uploading) {
+            message.files = uploads(app, &turn, upload_ids).await?;
+            message.check(app, &agent.1.model)?;
+        }
+        let submission = Submission {
+            credential: credential.clone(),
+            turn: id,
+            turn_is_given: true,
+            key,
+            fingerprint: None,
+            session: turn.session,
+            agent: Some(agent),
+            max_charge: None,
+            message: Some(message),
+            node: None,
+            span: submit::span(id, &metadata),
+        };
+        submission.submit(app).await
+    };
+    let submitted = submitting.await.map_err(|failure| place.explain(&app.config, failure))?;
+    stream(app, &metadata, &credential, submitted).await
+}
+
+async fn new_turn(
+    app: &'static App,
+    metadata: &MetadataMap,
+    request: CreateTurnRequest,
+    message: Option<Message>,
+) -> Result<(Arc<Credential>, Submitted)> {
+    let credential = app.unconfirmed_user(metadata, Scope::Turns).await?;
+    let given = ids::optional(&request.turn_id, TurnId::parse);
+    let place = Place::new(credential.account, given.clone().unwrap_or_default(), Phase::Authorizing);
+    let submitting = async {
+        let (given, session) = (given?, ids::optional(&request.session_id, SessionId::parse)?);
+        let turn = given.unwrap_or_else(|| TurnId(Uuid::now_v7()));
+        let agent = app.agents.get(&request.agent)?;
+        let max_charge = Micros::limit("maxChargeMicros", request.max_charge_micros)?;
+        message.as_ref().map(|message| message.check(app, &agent.1.model)).transpose()?;
+        let options = format!("{:?} {max_charge:?} {}", session.map(|session| session.0), message.is_some());
+        let submission = Submission {
+            credential: credential.clone(),
+            turn,
+            turn_is_given: given.is_some(),
+            key: if label("idempotencyKey", &request.idempotency_key)?.is_empty() {
+                turn.to_string()
+            } else {
+                request.idempotency_key
+            },
+            fingerprint: Some(fingerprint(&[agent.0.as_bytes(), options.as_bytes()])),
+            session: session.unwrap_or_else(|| SessionId(Uuid::now_v7())),
+            agent: Some(agent),
+            max_charge,
+            message,
+            node: None,
+            span: submit::span(turn, metadata),
+        };
+        submission.submit(app).await
+    };
+    let submitted = submitting.await.map_err(|failure| place.explain(&app.config, failure))?;
+    Ok((credential, submitted))
+}
+
+async fn stream(
+    app: &'static App,
+    metadata: &MetadataMap,
+    credential: &Credential,
+    submitted: Submitted,
+) -> Result<BoxStream<TurnEvent>> {
+    let (id, live) = match submitted {
+        Submitted::Started(turn) => (turn.id, Some(turn.feed.subscribe())),
+        Submitted::Existing(id) => (unless_blocked(app, credential, id).await?.id, None),
+    };
+    Ok(watch::events(app, metadata, credential, id, Cursor::default(), live))
+}
+
+/// A turn that money stopped before it ran gives its envelope to every request that names it.
+async fn unless_blocked(app: &App, credential: &Credential, id: TurnId) -> Result<StoredTurn> {
+    let turn = StoredTurn::read(app, credential.account, Some(credential.user), id).await?;
+    match turn.failure(app) {
+        Some(block @ Failure::Blocked(_)) if turn.number.is_none() => Err(block),
+        _ => Ok(turn),
+    }
+}
+
+async fn uploads(app: &App, turn: &StoredTurn, listed: Option<StringList>) -> Result<Vec<Attached>> {
+    let sql = "SELECT id AS file_id, upload_json(f) AS upload FROM files f
+               WHERE (account_id, session_id, turn_id) = ($1, $2, $3) AND upload_id IS NOT NULL AND state IN ('uploaded', 'kept')
+               ORDER BY index";
+    let mut files: Vec<Attached> = app.db.all(sql, &[&turn.account, &turn.session, &turn.id]).await?;
+    let Some(listed) = listed else { return Ok(files) };
+    let listed = listed
+        .values
+        .iter()
+        .map(|id| Ok(ids::parse("each of uploadIds", id)?.to_string()))
+        .collect::<Result<Vec<_>>>()?;
+    if let Some(missing) = listed.iter().find(|id| !files.iter().any(|file| file.upload.upload_id == **id)) {
+        return Err(Failure::new(ErrorCode::UploadMissing, format!("the turn has no upload {missing}")));
+    }
+    files.retain(|file| listed.contains(&file.upload.upload_id));
+    Ok(files)
+}

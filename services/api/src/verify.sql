@@ -1,0 +1,104 @@
+-- One row for each broken rule. $1 is the seconds that background work may lag.
+WITH holds AS (
+    SELECT account_id, id, user_id, month, held, charged, is_final(state) AS has_ended FROM turns
+    UNION ALL
+    SELECT account_id, id, NULL, month, held, charged, state <> 'held' FROM reservations
+), books AS (
+    SELECT account_id,
+           sum(amount * ((to_book = 'credit')::int - (from_book = 'credit')::int)) AS credit,
+           sum(amount * ((to_book = 'allowance')::int - (from_book = 'allowance')::int)) AS allowance,
+           sum(amount) FILTER (WHERE kind = 'refund' AND from_book = 'credit') AS refunded
+    FROM ledger GROUP BY account_id
+), sums AS (
+    SELECT a.id,
+           sum(h.held) FILTER (WHERE h.month >= a.month) AS held,
+           sum(h.held) FILTER (WHERE h.month < a.month) AS last_held,
+           sum(h.charged) FILTER (WHERE h.month >= a.month AND has_ended) AS spent
+    FROM accounts a JOIN holds h ON h.account_id = a.id GROUP BY a.id
+), broken (rule, account_id, id) AS (
+    SELECT 'the ledger explains every balance', a.id, NULL::uuid
+    FROM accounts a LEFT JOIN books b ON b.account_id = a.id
+    WHERE (a.credit, a.allowance) <> (coalesce(b.credit, 0), coalesce(b.allowance, 0))
+
+    UNION ALL SELECT 'an account holds and has spent what its turns and reservations say', a.id, NULL
+    FROM accounts a LEFT JOIN sums s USING (id)
+    WHERE (a.held, a.last_held, a.spent) <> (coalesce(s.held, 0), coalesce(s.last_held, 0), coalesce(s.spent, 0))
+
+    UNION ALL SELECT 'an account counts its open and running turns', a.id, NULL
+    FROM accounts a LEFT JOIN (
+        SELECT account_id, count(*) AS open, count(*) FILTER (WHERE state = 'running') AS running
+        FROM turns WHERE state <= 'running' GROUP BY account_id
+    ) t ON t.account_id = a.id
+    WHERE (a.open_turns, a.running_turns) <> (coalesce(t.open, 0), coalesce(t.running, 0))
+
+    -- Only a refund may leave a debt past the credit line.
+    UNION ALL SELECT 'no account spends or holds more than its funds', a.id, NULL
+    FROM accounts a LEFT JOIN books b ON b.account_id = a.id
+    WHERE greatest(a.held - a.allowance, 0) + greatest(a.last_held - a.last_allowance, 0) - a.credit
+        > greatest(a.earlier_credit_line, (SELECT highest_credit_line FROM plans WHERE name = a.plan)) + coalesce(b.refunded, 0)
+
+    UNION ALL SELECT 'no account spends or holds more than its monthly limit', a.id, NULL
+    FROM accounts a WHERE a.spent + a.held > greatest(a.spending_limit, a.before_limit) AND a.spending_limit IS NOT NULL
+
+    UNION ALL SELECT 'a month grants one allowance', a.id, NULL
+    FROM accounts a
+    WHERE a.granted <> (
+        SELECT coalesce(sum(CASE to_book WHEN 'allowance' THEN amount ELSE -amount END), 0) FROM ledger l
+        WHERE l.account_id = a.id AND kind = 'allowance' AND reference = to_char(a.month, 'YYYY-MM')
+    ) OR a.granted > (SELECT coalesce(max(highest_included), 0) FROM plans)
+
+    UNION ALL SELECT 'a user has spent and holds what their turns say', account_id, user_id
+    FROM user_months m LEFT JOIN (
+        SELECT account_id, user_id, month, sum(held) AS held, sum(charged) FILTER (WHERE has_ended) AS spent FROM holds GROUP BY 1, 2, 3
+    ) h USING (account_id, user_id, month)
+    WHERE (m.held, m.spent) <> (coalesce(h.held, 0), coalesce(h.spent, 0))
+
+    UNION ALL SELECT 'each turn and reservation is charged once, when it ends', account_id, id
+    FROM holds h FULL JOIN (
+        SELECT account_id, reference::uuid AS id, sum(amount) AS amount, count(*) > count(DISTINCT from_book) AS is_repeated
+        FROM ledger WHERE kind = 'charge' GROUP BY 1, 2
+    ) l USING (account_id, id)
+    WHERE coalesce(l.amount, 0) <> CASE WHEN has_ended THEN h.charged ELSE 0 END OR is_repeated
+
+    UNION ALL SELECT 'usage explains every charge', account_id, id
+    FROM holds h FULL JOIN (SELECT account_id, hold_id AS id, sum(charged) AS charged FROM usage_records GROUP BY 1, 2) u USING (account_id, id)
+    WHERE coalesce(u.charged, 0) IS DISTINCT FROM h.charged
+
+    UNION ALL SELECT 'the daily totals add up to the usage and the costs', account_id, NULL
+    FROM (
+        SELECT account_id, charged, absorbed, cost + customer_key_cost AS cost FROM daily_totals
+        UNION ALL SELECT account_id, -charged, -absorbed, 0 FROM usage_records
+        UNION ALL SELECT account_id, 0, 0, -cost FROM provider_costs
+    ) differences GROUP BY account_id HAVING (sum(charged), sum(absorbed), sum(cost)) <> (0, 0, 0)
+
+    UNION ALL SELECT 'a charge stays within its hold and its turn''s limit, and a turn that never ran is free', account_id, id
+    FROM turns
+    WHERE greatest(charged, held) > max_charge OR (number IS NULL AND charged <> 0)
+       OR CASE WHEN is_final(state) THEN held <> 0 ELSE charged > held END
+
+    UNION ALL SELECT 'a turn makes only the moves that the state machine allows', account_id, id
+    FROM turns
+    WHERE states[1] <> 'authorizing' OR states[cardinality(states)] <> state
+       OR EXISTS (SELECT FROM generate_series(2, cardinality(states)) i WHERE NOT may_move(states[i - 1], states[i]))
+
+    UNION ALL SELECT 'a session runs one turn at a time', account_id, session_id
+    FROM turns WHERE state = 'running' GROUP BY 2, 3 HAVING count(*) > 1
+
+    UNION ALL SELECT 'every turn reaches a final state', account_id, id
+    FROM turns WHERE state <= 'running' AND expires_at < clock() - make_interval(secs => $1)
+
+    UNION ALL SELECT 'every reservation ends', account_id, id
+    FROM reservations WHERE state = 'held' AND expires_at < clock() - make_interval(secs => $1)
+
+    UNION ALL SELECT 'a finished turn leaves no unbound file', f.account_id, f.id
+    FROM files f JOIN turns t ON (t.account_id, t.id) = (f.account_id, f.turn_id)
+    WHERE f.state = 'uploaded' AND is_final(t.state) AND t.state_times[cardinality(t.states)] < clock() - make_interval(secs => $1)
+
+    UNION ALL SELECT 'a node runs exactly while its turn does, and a run at rest holds nothing', n.account_id, n.run_id
+    FROM run_nodes n
+    JOIN runs r ON (r.account_id, r.id) = (n.account_id, n.run_id)
+    JOIN turns t ON (t.account_id, t.id) = (n.account_id, n.turn_id)
+    WHERE (n.state = 'running') <> (t.state = 'running') OR (t.state = 'running' AND r.state NOT IN ('running', 'cancelled'))
+)
+SELECT format('%s: broken %s time(s), as in account %s', rule, count(*), min(concat_ws(', at ', account_id, id)))
+FROM broken GROUP BY rule ORDER BY rule
