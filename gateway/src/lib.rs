@@ -3,6 +3,7 @@
 //! `routes` is the table of everything that is served.
 
 mod backend;
+mod compatible;
 mod native;
 mod openapi;
 mod origins;

@@ -3,6 +3,7 @@
 use earmark_proto::*;
 use http::Method;
 
+use crate::compatible::{ai_sdk, mcp, openai};
 use crate::native::{billing, files, health, login, turns};
 use crate::openapi;
 use crate::route::{Form, Route, other, special, unary};
@@ -90,6 +91,14 @@ pub fn all() -> Vec<Route> {
         special(GET, "/v1/admin/usage", "GetMarginReport", Form::JsonOrCsv, billing::margin_report),
         unary::<ListEventsRequest, ListEventsResponse>(GET, "/v1/admin/events", "ListEvents"),
 
+        other(POST, "/v1/chat/completions", openai::run_turn, "OpenAI's Chat Completions. `model` names an agent, and one request is one turn."),
+        other(GET, "/v1/models", openai::list_models, "The agents, as OpenAI lists models."),
+        other(POST, "/v1/ai-sdk/chat", ai_sdk::send, "A message or an approval from the AI SDK's `useChat`, answered as a UI message stream."),
+        other(GET, "/v1/ai-sdk/chat/{id}/stream", ai_sdk::resume, "The chat's running answer from its start, or 204."),
+        other(POST, "/v1/ai-sdk/chat/{id}/stop", ai_sdk::stop, "Cancels the chat's running turn and returns it, or 204."),
+
+        other(POST, "/v1/agent/chat/completions", openai::call_model, "A metered model call of the operator's own agent, as Chat Completions. Takes the turn's token."),
+        other(POST, "/v1/agent/mcp", mcp::serve, "The turn's tools, over MCP. Takes the turn's token."),
         unary::<ReportUsageRequest, Empty>(POST, "/v1/agent/usage", "ReportUsage"),
 
         other(GET, "/healthz", health::alive, "200 while the process serves."),

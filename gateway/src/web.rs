@@ -3,7 +3,7 @@
 use axum::extract::Request;
 use axum::response::{IntoResponse, Response};
 use http::Method;
-use http::header::{ACCEPT, CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
+use http::header::{CACHE_CONTROL, CONTENT_SECURITY_POLICY, CONTENT_TYPE, REFERRER_POLICY};
 use rust_embed::Embed;
 
 use crate::reply::NO_SNIFFING;
@@ -11,6 +11,9 @@ use crate::reply::NO_SNIFFING;
 /// Whatever a model or a tool writes, it can run no script and load nothing from elsewhere.
 const POLICY: &str = "default-src 'self'; img-src 'self' data: blob:; object-src 'none'; base-uri 'none'; \
                       form-action 'self'; frame-ancestors 'none'";
+
+/// The first parts of the paths in `web/src/App.tsx`.
+const SECTIONS: [&str; 8] = ["", "admin", "automations", "billing", "chat", "keys", "usage", "vault"];
 
 const ABSENT: &str = "The web app needs Node at build time, and this server was built without it.\n";
 
@@ -24,20 +27,15 @@ pub fn serve(request: &Request) -> Option<Response> {
         return None;
     }
     let path = request.uri().path().trim_start_matches('/');
-    if is_page(path, request) {
+    if is_page(path) {
         return Some(file("index.html").unwrap_or_else(|| ABSENT.into_response()));
     }
     file(path)
 }
 
 /// The app routes its own pages. A mistyped API call or a missing file must not be answered with one.
-fn is_page(path: &str, request: &Request) -> bool {
-    let accept = request.headers().get(ACCEPT).and_then(|value| value.to_str().ok()).unwrap_or_default();
-    match path.split('/').next() {
-        Some("" | "billing") => true,
-        Some("v1" | "assets") => false,
-        _ => accept.contains("text/html") && !path.contains('.'),
-    }
+fn is_page(path: &str) -> bool {
+    path.split('/').next().is_some_and(|section| SECTIONS.contains(&section))
 }
 
 fn file(path: &str) -> Option<Response> {

@@ -3,7 +3,7 @@ use earmark_proto::{ErrorCode, Failure, Phase};
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde::Serialize;
-use serde_json::json;
+use serde_json::{Value, json};
 use tonic::Status;
 
 /// A failure with its HTTP status.
@@ -75,9 +75,13 @@ impl From<Status> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        match &self.failure {
-            Failure::Error(error) => self.respond(&json!({ "error": error })),
-            Failure::Blocked(block) => self.respond(block),
-        }
+        self.respond(&error_body(&self.failure))
+    }
+}
+
+pub fn error_body(failure: &Failure) -> Value {
+    match failure {
+        Failure::Error(error) => json!({ "error": error }),
+        Failure::Blocked(block) => json!(block),
     }
 }

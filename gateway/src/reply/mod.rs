@@ -4,12 +4,12 @@ mod error;
 pub mod sse;
 
 use axum::body::Body;
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
 use http::header::{CACHE_CONTROL, CONTENT_TYPE, X_CONTENT_TYPE_OPTIONS};
 use http::{HeaderName, HeaderValue};
 use serde::Serialize;
 
-pub use error::Error;
+pub use error::{Error, error_body};
 
 pub type Reply = Result<Response, Error>;
 
@@ -19,7 +19,7 @@ pub const NO_STORING: (HeaderName, HeaderValue) = (CACHE_CONTROL, HeaderValue::f
 pub fn json(value: &impl Serialize) -> Response {
     match serde_json::to_vec(value) {
         Ok(json) => with_headers(json, [(CONTENT_TYPE, HeaderValue::from_static("application/json")), NO_SNIFFING]),
-        Err(error) => axum::response::IntoResponse::into_response(Error::unwritable(&error)),
+        Err(error) => Error::unwritable(&error).into_response(),
     }
 }
 
