@@ -1,4 +1,5 @@
 import { bind, call, download, toRequest } from "./calls.js";
+import { EarmarkError } from "./errors.js";
 import type { CallOptions, Calls, DownloadVaultFileRequest, GetMarginReportRequest, Identity } from "./gen/api.js";
 import { adminRoutes, userRoutes } from "./routes.js";
 import { type ClientOptions, Transport } from "./transport.js";
@@ -28,7 +29,8 @@ export function createClient(clientOptions: ClientOptions): Client {
   return {
     ...bind(transport, userRoutes),
     send: (message, options = {}) => send(transport, message, options),
-    watch: (turnId, options = {}) => follow(transport, turnId, options),
+    watch: (turnId, options = {}) =>
+      follow(transport, turnId, options).catch((cause) => Promise.reject(EarmarkError.from(cause))),
     downloadVaultFile: async (request, options) =>
       download(transport, toRequest("GET /v1/vault/files/{vaultFileId}/content", request), options),
     login: (credential) => call(transport, toRequest("POST /v1/login", { credential })),

@@ -1,0 +1,96 @@
+// npx tsx bench/web.ts: how the web app loads, streams and scrolls in a session of 500 messages.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { createClient } from "@earmark/client";
+import type { Page } from "playwright-core";
+import { launchChromium } from "../tests/support/browser.ts";
+import { Earmark, Gate, model } from "../tests/support/index.ts";
+
+const TURNS = 250;
+const LOADS = 5;
+const CHUNKS = 2000;
+const CHUNKS_PER_SECOND = 200;
+
+const ANSWER = `## Findings
+
+The mark is **likely available** in class 9, though \`two\` earlier filings deserve a [closer look](https://example.com).
+
+- One is live and covers related goods.
+- The other lapsed, and its owner has not filed again.
+
+| mark | class | status |
+| --- | ---: | --- |
+| NORTHWIND | 9 | Live |
+| NORTH WIND | 42 | Dead |
+
+\`\`\`json
+{ "risk": "low" }
+\`\`\`
+
+`;
+
+function percentile(values: number[], share: number): string {
+  return (values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? 0).toFixed(1);
+}
+
+/** Reports the time from each frame to the next while `work` runs. */
+async function frameTimes(page: Page, name: string, work: () => Promise<unknown>): Promise<void> {
+  await page.evaluate(`{
+    const stamps = (window.stamps = []);
+    const tick = (now) => window.stamps === stamps && stamps.push(now) && requestAnimationFrame(tick);
+    requestAnimationFrame(tick);
+  }`);
+  await work();
+  const stamps = await page.evaluate<number[]>("window.stamps");
+  const frames = stamps.slice(1).map((stamp, index) => stamp - (stamps[index] ?? 0));
+  const figures = [0.5, 0.95, 0.99].map((share) => `p${share * 100} ${percentile(frames, share)}`).join(", ");
+  console.log(`${name}: ${frames.length} frames; ${figures}, worst ${percentile(frames, 1)} ms`);
+}
+
+const earmark = await Earmark.start({ config: { models: { small: model({ max_output_tokens: 50_000 }) } } });
+const browser = await launchChromium();
+try {
+  const user = await earmark.account();
+  const client = createClient({ url: earmark.url, apiKey: user.key });
+  const sessionId = crypto.randomUUID();
+  earmark.provider.fallback = { text: ANSWER };
+  for (let turn = 1; turn <= TURNS; turn++)
+    await client.send({ sessionId, message: `Question ${turn}: is this name free to use?` });
+
+  const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
+  const loads: number[] = [];
+  await page.goto(`${earmark.url}/chat/${sessionId}#key=${user.key}`);
+  await page.locator(".exchange").first().waitFor();
+  for (let load = 0; load < LOADS; load++) {
+    await page.reload({ waitUntil: "commit" });
+    const shown = `document.querySelectorAll(".exchange").length === ${TURNS} && performance.now()`;
+    loads.push(Number(await (await page.waitForFunction(shown)).jsonValue()));
+  }
+  console.log(`load of ${2 * TURNS} messages: median ${percentile(loads, 0.5)}, worst ${percentile(loads, 1)} ms`);
+
+  await frameTimes(page, "idle", () => sleep(2000));
+
+  const words = ANSWER.repeat(CHUNKS).split(/(?<= )/, CHUNKS);
+  const gates = words.map(() => new Gate());
+  const { message } = earmark.provider.script({ text: words.flatMap((word, index) => [gates[index] as Gate, word]) });
+  await page.locator("textarea").fill(message);
+  await frameTimes(page, `streaming ${CHUNKS} chunks at ${CHUNKS_PER_SECOND} a second`, async () => {
+    await page.keyboard.press("Enter");
+    const start = performance.now();
+    for (const [index, gate] of gates.entries()) {
+      await sleep(Math.max(0, start + (1000 * index) / CHUNKS_PER_SECOND - performance.now()));
+      gate.open();
+    }
+    await page.waitForFunction(`document.querySelectorAll(".receipt").length > ${TURNS}`);
+  });
+
+  await frameTimes(page, "typing", () => page.keyboard.type("A follow-up question. ".repeat(5), { delay: 30 }));
+
+  await page.mouse.move(700, 300);
+  await frameTimes(page, "scrolling back", async () => {
+    for (let notch = 0; notch < 200; notch++) await page.mouse.wheel(0, -200);
+  });
+} finally {
+  await browser.close();
+  await earmark.stop();
+}
