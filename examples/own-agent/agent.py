@@ -26,6 +26,14 @@ def days_between(first: date, second: date) -> int:
     return (second - first).days
 
 
+def as_input(message: dict[str, Any]) -> Any:
+    """The SDK reads Chat Completions messages as they are, except for an attached PDF."""
+    if isinstance(message["content"], str):
+        return message
+    parts = [{"type": "input_file", **part["file"]} if "file" in part else part for part in message["content"]]
+    return message | {"content": parts}
+
+
 async def run(turn: dict[str, Any]) -> None:
     base_url, token = turn["baseUrl"], turn["token"]
     async with (
@@ -44,7 +52,7 @@ async def run(turn: dict[str, Any]) -> None:
             mcp_servers=[earmark_tools],
         )
         # Earmark streams the model's text to the user as it comes, so there is nothing to pass on.
-        await Runner.run(agent, turn["messages"])
+        await Runner.run(agent, [as_input(message) for message in turn["messages"]])
 
 
 async def take_turn(request: Request) -> JSONResponse:
