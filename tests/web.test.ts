@@ -193,6 +193,7 @@ describe("chat", () => {
     await page.see("Needs your approval");
     await page.reload();
     await page.see('"to": 9007199254740993');
+    await page.see("Costs $0.001 if it succeeds");
     await page.press(choice);
     await page.see("Settled.");
     const [{ turnId }] = await user.list("/v1/turns", "turns");

@@ -59,7 +59,7 @@ export function MarginPage(): ReactNode {
                     money.short(total.marginMicros),
                     total.revenueMicros === "0" ? undefined : `${marginShare(total)} of revenue`,
                   ],
-                  ["Absorbed", money.short(total.absorbedMicros), "Usage that outran its hold"],
+                  ["Absorbed", money.short(total.absorbedMicros), "Used past a hold"],
                 ]}
               />
             )}

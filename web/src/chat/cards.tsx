@@ -1,9 +1,11 @@
 import type { JsonValue, VaultFileEvent } from "@earmark/client";
 import { Check, ChevronRight, CircleAlert, CircleSlash, Download, FileText, ShieldQuestionMark } from "lucide-react";
 import { type ReactNode, useState } from "react";
+import { useMoney } from "../auth/viewer";
 import { earmark } from "../earmark";
 import { ActionButton } from "../ui/actions";
 import { formatSize } from "../ui/format";
+import { useQuery } from "../ui/queries";
 import { Spinner } from "../ui/states";
 import { vaultFileUrl } from "../vault/url";
 import type { ToolPart } from "./exchange";
@@ -55,6 +57,12 @@ export function JsonView({ label, value }: { label: string; value?: JsonValue })
   );
 }
 
+function Price({ toolName }: { toolName: string }): ReactNode {
+  const money = useMoney();
+  const tool = useQuery(["tools"], () => earmark.listTools()).data?.tools.find(({ name }) => name === toolName);
+  return tool && tool.priceMicros !== "0" && <small>Costs {money.exact(tool.priceMicros)} if it succeeds</small>;
+}
+
 function statusOf({ outcome }: ToolPart, live: boolean, asking: boolean): [string, ReactNode, string] {
   if (outcome)
     return outcome.isError ? ["Failed", <CircleAlert key="icon" />, "bad"] : ["Done", <Check key="icon" />, "good"];
@@ -91,6 +99,7 @@ export function ToolCard({ turnId, part, live }: { turnId: string; part: ToolPar
             Approve
           </ActionButton>
           <ActionButton action={() => answer(false)}>Decline</ActionButton>
+          <Price toolName={call.toolName} />
         </div>
       )}
     </section>
