@@ -32,6 +32,7 @@ test("the audit lists every message, attachment, call and refusal in order, and 
     modelCall,
     { kind: "refusal", name: "invented", outcome: notOk, chargedMicros: "0" },
     modelCall,
+    { kind: "usage", name: "agent_steps", chargedMicros: "0" },
   ]);
   expect(last.chargedMicros).toBe("1080");
   const moments = entries.map(({ at }) => Date.parse(at));

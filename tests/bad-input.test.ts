@@ -13,7 +13,7 @@ async function expectRefused(reply, ...expected) {
 
 test.each([
   ['{"message": "Hi"', /JSON|EOF/],
-  ["[1]", /object|JSON/],
+  ["[1]", "the body"],
   ['{"mesage": "Hi"}', "mesage"],
   ['{"message": 7}', "message"],
   ['{"message": ""}', "message"],

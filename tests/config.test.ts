@@ -35,7 +35,7 @@ test.each([
   [small({ price: { input: "0.0000001" } }), "models.small.price.input"],
   [small({ price: { input: "99999999999999999999" } }), "models.small.price.input"],
   [small({ provider: "missing" }), "models.small.provider"],
-  [small({ max_output_tokens: 200_000 }), /models\.small\.(max_output|context)_tokens/],
+  [small({ max_output_tokens: 0 }), "models.small.max_output_tokens"],
   [{ agents: { default: { model: "missing" } } }, "agents.default.model"],
   [{ agents: { default: { tools: ["missing"] } } }, "agents.default.tools"],
   [{ tools: { lookup: { input_schema: "{" } } }, "tools.lookup.input_schema"],

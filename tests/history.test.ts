@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { describe, expect, test } from "vitest";
-import { chunk, earmarkForFile, finished, frame, Gate, model, openai } from "./support/vitest.ts";
+import { chunk, earmarkForFile, finished, frame, Gate, model, openai, PNG, runWithFile } from "./support/vitest.ts";
 
 // The scripted provider answers 400 to a history that a real one would refuse, so a finished turn had a valid one.
 const offered = { tools: ["echo", "slow", "big", "vault_read"] };
@@ -56,6 +56,25 @@ describe("a session takes another turn after", () => {
     await expectSessionToGoOn(user, turnId);
   });
 
+  test.each(['"\\ud83d"', "1e999", '""', "null"])("a tool's result of %s", async (json) => {
+    const user = await earmark.account();
+    tools.on("big", (_, response) => response.end(`{"result": ${json}}`));
+    const { stream } = await earmark.callTool(user, "big");
+    expect(stream.last.state).toBe("completed");
+    const messages = await expectSessionToGoOn(user, stream.turnId);
+    expect(messages.filter(({ role }) => role === "tool")).toHaveLength(1);
+    expect((await user.get(`/v1/sessions/${stream.last.sessionId}/messages`)).status).toBe(200);
+  });
+
+  test("an image that the provider refused, which is not sent again", async () => {
+    const user = await earmark.account();
+    const { turnId } = await runWithFile(user, provider.script({ status: 400 }).message, {
+      name: "bad.png",
+      data: PNG,
+    });
+    expect(JSON.stringify(await expectSessionToGoOn(user, turnId))).not.toContain("image_url");
+  });
+
   test("a message with a NUL", async () => {
     const user = await earmark.account();
     const { last } = await user.run("a\0b");
@@ -91,7 +110,7 @@ test("when the history passes the context window, whole old turns drop out", asy
     prompts.push(script.requests[0].body.messages);
   }
   for (const messages of prompts) {
-    expect(messages.map(({ role }) => role).join(" ")).toMatch(/^system (user assistant tool assistant )*user$/);
+    expect(messages.map(({ role }) => role).join(" ")).toMatch(/^(user assistant tool assistant )*user$/);
     expect(JSON.stringify(messages).length).toBeLessThan(4 * 4000);
   }
   expect(JSON.stringify(prompts[15])).not.toContain("turn 0 ");

@@ -94,16 +94,27 @@ describe.each([
 ])("%s", (_, revoke) => {
   test("takes effect on the next call", async () => {
     const user = await earmark.account();
-    const turn = await user.reserve();
+    const [turn, sessionId] = [await user.reserve(), randomUUID()];
+    const { stream, gate, script } = await earmark.pausedTurn(user, { idempotencyKey: "key", sessionId });
     await revoke(user);
-    for (const reply of [
+    const paths = ["me", "agents", "tools", "keys", "turns", "sessions", "vault/files", "billing/balance"];
+    paths.push(
+      `sessions/${sessionId}/messages`,
+      ...["", "/audit", "/events"].map((end) => `turns/${stream.turnId}${end}`),
+    );
+    const replies = await Promise.all([
+      ...paths.map((path) => user.stream("GET", `/v1/${path}`)),
       user.run("Hi"),
+      user.submit({ idempotencyKey: "key", sessionId, message: script.message }),
       user.commit(turn, "Hi"),
       user.upload(turn, 0, "a", "A"),
-      user.get("/v1/turns"),
-    ]) {
-      expect(await reply).toMatchObject(refusal(401, "unauthenticated"));
-    }
+      user.cancel(stream.turnId),
+      user.approve(stream.turnId, "call"),
+      user.post("/v1/keys", { name: "Another" }),
+      user.delete(`/v1/sessions/${sessionId}`),
+    ]);
+    gate.open();
+    expect(replies.map(({ status }) => status)).toEqual(replies.map(() => 401));
   });
 
   test("stops a running turn before its next paid step", async () => {

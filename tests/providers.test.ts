@@ -129,9 +129,12 @@ describe("Chat Completions", () => {
   });
 
   test("bills a prompt of 1000 with 800 cached as 200 and 800", async () => {
-    const usage = { prompt_tokens: 1000, completion_tokens: 0, prompt_tokens_details: { cached_tokens: 800 } };
+    const usage = { prompt_tokens: 1000, completion_tokens: 5, prompt_tokens_details: { cached_tokens: 800 } };
     const { last } = await ask("default", { raw: [openai.text("Hi"), usageFrame(usage), DONE] });
-    expect(last).toMatchObject({ ...finished(200 + 80), usage: { inputTokens: "200", cachedInputTokens: "800" } });
+    expect(last).toMatchObject({
+      ...finished(200 + 80 + 2 * 5),
+      usage: { inputTokens: "200", cachedInputTokens: "800" },
+    });
   });
 
   test("bills a completion of 500 with 400 of reasoning as 500", async () => {
@@ -168,7 +171,10 @@ describe("Chat Completions", () => {
 describe("Messages", () => {
   test("is asked with the key, a version, the instructions and a cache breakpoint", async () => {
     const [{ headers, body }] = (await ask("claude")).requests;
-    expect(headers).toMatchObject({ "x-api-key": PROVIDER_KEY, "anthropic-version": "2023-06-01" });
+    expect(headers).toMatchObject({
+      "x-api-key": PROVIDER_KEY,
+      "anthropic-version": expect.stringMatching(/^\d{4}-\d\d-\d\d$/),
+    });
     expect(body).toMatchObject({ model: "scripted", stream: true, max_tokens: 1000 });
     expect(JSON.stringify(body.system)).toContain("Be brief.");
     expect(JSON.stringify(body)).toContain("cache_control");

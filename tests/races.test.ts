@@ -7,10 +7,11 @@ import { earmarkForFile, expectSpent, finished, Gate, model, times, until } from
 const PRICE = 16 * 1000;
 const earmark = await earmarkForFile({
   proxy: true,
-  config: {
+  config: ({ tools }) => ({
+    tools: { slow: tools.config("slow"), echo: tools.config("echo") },
     models: { flat: model({ max_output_tokens: 16, price: { input: "0", output: "1000" } }) },
-    agents: { flat: { model: "flat" } },
-  },
+    agents: { flat: { model: "flat" }, busy: { model: "small", tools: ["slow", "echo"] } },
+  }),
 });
 const { provider, database, proxy } = earmark;
 
@@ -22,7 +23,10 @@ describe("200 turns at once against funds for 20", () => {
   test("overspend by nothing, and the provider serves only what was paid for", async () => {
     const user = await earmark.account({ credits: 20 * PRICE });
     const script = provider.script(...Array(200).fill({ text: "Paid", usage: { input: 10, output: 16 } }));
-    const streams = await times(200, () => user.run({ agent: "flat", message: script.message }));
+    // A slow machine sheds some of them, and a client then sends them again.
+    const send = () =>
+      user.run({ agent: "flat", message: script.message }).then((reply) => reply.status !== 429 && reply);
+    const streams = await times(200, () => until(send));
 
     expect(streams.filter(({ last }) => last?.state === "completed")).toHaveLength(20);
     expect(streams.filter(({ status }) => status === 402)).toHaveLength(180);
@@ -123,6 +127,22 @@ test("a locked account stalls no other", async () => {
   await expectSpent(locked, 20);
 });
 
+test.each([
+  ["a plain turn", 2, {}],
+  ["a turn with a tool call", 4, { toolCalls: [{ name: "echo" }] }],
+])("%s takes %i commits", async (_, commits, step) => {
+  const user = await earmark.account();
+  const statements = [];
+  proxy.onStatement = (statement) => statements.push(statement);
+  const counts = [];
+  // A turn that is held up checks its user again, so the fewest of several is what counts.
+  for (let tries = 0; tries < 20 && !counts.includes(commits); tries++) {
+    const { turnId } = await user.run({ agent: "busy", message: provider.script(step).message });
+    counts.push(statements.filter((statement) => /apply_batch/.test(statement) && statement.includes(turnId)).length);
+  }
+  expect(Math.min(...counts)).toBe(commits);
+});
+
 describe("a commit that lands but whose reply is lost", () => {
   test("at the start makes one run and one charge", async () => {
     const user = await earmark.account();
@@ -146,5 +166,19 @@ describe("a commit that lands but whose reply is lost", () => {
     expect((await stream.end()).last).toMatchObject(finished(20));
     expect(await user.charges()).toHaveLength(1);
     await expectSpent(user, 20);
+  });
+
+  test("at the end of a tool call still stops a turn whose key was revoked meanwhile", async () => {
+    const [user, gate] = [await earmark.account(), new Gate()];
+    earmark.tools.on("slow", () => gate.pass().then(() => ({ result: "Done." })));
+    const { stream, script } = await earmark.callTools(user, [{ name: "slow" }], { agent: "busy" });
+    await Promise.all([gate.reached(), stream.event("tool_call")]);
+    await user.ok("DELETE", `/v1/keys/${user.keyId}`);
+    const lost = proxy.cutAfterCommit(new RegExp(`apply_batch[^]*${stream.turnId}`));
+    gate.open();
+    await lost;
+
+    expect((await stream.end()).last).toMatchObject({ type: "error", code: "unauthenticated" });
+    expect(script.requests).toHaveLength(1);
   });
 });

@@ -1,4 +1,6 @@
 import { randomUUID } from "node:crypto";
+import { mkdirSync, rmSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
 import { v5 as uuidV5 } from "uuid";
 import { describe, expect, test } from "vitest";
 import {
@@ -118,10 +120,21 @@ describe("an upload", () => {
     expect((await user.upload(turn, 0, "big.txt", bodyOf(Buffer.alloc(LIMIT, "a")))).status).toBe(200);
   });
 
-  test("needs a name and an index within the limit", async () => {
+  test("that the store cannot take is a 503, and works when sent again", async () => {
     const { user, turn } = await reserved();
-    expect(await user.upload(turn, 0, "", "A")).toMatchObject(refusal(400, "invalid_argument", "name"));
-    expect(await user.upload(turn, 0, "a\0.txt", "A")).toMatchObject(refusal(400, "invalid_argument", "name"));
+    const obstacle = join(earmark.dir, "blobs", user.accountId);
+    mkdirSync(dirname(obstacle), { recursive: true });
+    writeFileSync(obstacle, "");
+    expect(await user.upload(turn, 0, "a.txt", "A")).toMatchObject(refusal(503, "unavailable"));
+    rmSync(obstacle);
+    expect((await user.upload(turn, 0, "a.txt", "A")).status).toBe(200);
+  });
+
+  test("gets a harmless name, and needs an index within the limit", async () => {
+    const { user, turn } = await reserved();
+    for (const [index, name] of ["", "a\0\r\n.txt", "../../a.txt", "é".repeat(999)].entries()) {
+      expect((await user.upload(turn, index, name, "A")).body.name).toMatch(/^[^\p{Cc}/]{1,255}$/u);
+    }
     expect(await user.upload(turn, 4, "a.txt", "A")).toMatchObject(refusal(413, "too_large", "4"));
   });
 
@@ -173,6 +186,18 @@ describe("the model gets", () => {
     const clean = await promptWith({ name: "notes.txt", data: TEXT });
     expect(JSON.stringify(clean)).toContain(JSON.stringify(TEXT).slice(1, -1));
     expect(await promptWith({ name: "notes.txt", data })).toEqual(clean);
+  });
+
+  test.each([
+    "GIFT ideas",
+    "BMW parts",
+    "MZ notes",
+    "Support WEBP soon",
+    "Files start with %PDF-1.7",
+    "<html>Hi</html>",
+    "#!/bin/sh",
+  ])("the text %j as text, though it starts like another type", async (data) => {
+    expect(JSON.stringify(await promptWith({ name: "notes.txt", data }))).toContain(data);
   });
 
   test.each(["default", "claude"])("an empty file as empty, with the agent %s", async (agent) => {

@@ -130,14 +130,11 @@ export class Client {
   /** Every page of a list. */
   async list(path: string, field: string): Promise<Json[]> {
     const items: Json[] = [];
-    for (let token = ""; ; ) {
-      const page = await this.ok(
-        "GET",
-        `${path}${path.includes("?") ? "&" : "?"}pageToken=${encodeURIComponent(token)}`,
-      );
+    for (let query = ""; ; ) {
+      const page = await this.ok("GET", path + query);
       items.push(...page[field]);
-      token = page.nextPageToken;
-      if (!token) return items;
+      if (!page.nextPageToken) return items;
+      query = `${path.includes("?") ? "&" : "?"}pageToken=${encodeURIComponent(page.nextPageToken)}`;
     }
   }
 
