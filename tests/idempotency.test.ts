@@ -5,13 +5,15 @@ import { earmarkForFile, expectSpent, finished, refusal, times } from "./support
 const earmark = await earmarkForFile();
 const { provider } = earmark;
 
+const customer = async (fields) => (await earmark.account(fields)).patient();
+
 describe("32 copies at once", () => {
   test.each([
     ["both identifiers", () => ({ turnId: randomUUID(), idempotencyKey: "key" })],
     ["a turn id alone", () => ({ turnId: randomUUID() })],
     ["a key alone", () => ({ idempotencyKey: "key" })],
   ])("of a submission with %s make one run and one charge", async (_, identifiers) => {
-    const user = await earmark.account();
+    const user = await customer();
     const script = provider.script();
     const request = { ...identifiers(), message: script.message };
     const streams = await times(32, () => user.run(request));
@@ -23,7 +25,7 @@ describe("32 copies at once", () => {
   });
 
   test("of each phase make one hold, one upload, one message and one charge", async () => {
-    const user = await earmark.account();
+    const user = await customer();
     const [turn, script] = [{ turnId: randomUUID(), idempotencyKey: "key" }, provider.script()];
     const reserved = await times(32, () => user.reserve(turn));
     expect(new Set(reserved.map(({ sessionId }) => sessionId)).size).toBe(1);
@@ -43,7 +45,7 @@ describe("32 copies at once", () => {
   });
 
   test("of a credit add it once", async () => {
-    const user = await earmark.account({ credits: 0 });
+    const user = await customer({ credits: 0 });
     const path = `${user.accountPath}/credits`;
     await times(32, () => earmark.admin.ok("POST", path, { amountMicros: "500", idempotencyKey: "gift" }));
     expect(await earmark.admin.post(path, { amountMicros: "501", idempotencyKey: "gift" })).toMatchObject(
@@ -54,14 +56,14 @@ describe("32 copies at once", () => {
 
   test("of an account with an external id make one account", async () => {
     const externalId = randomUUID();
-    const users = await times(32, () => earmark.account({ externalId, credits: 0 }));
+    const users = await times(32, () => customer({ externalId, credits: 0 }));
     expect(new Set(users.map(({ accountId, userId }) => accountId + userId)).size).toBe(1);
     expect((await users[31].get("/v1/me")).status).toBe(200);
   });
 });
 
 test("every phase can be repeated after the turn has ended", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const turn = { turnId: randomUUID(), idempotencyKey: "key" };
   const phases = async () => ({
     turnId: (await user.reserve(turn)).turnId,
@@ -73,7 +75,7 @@ test("every phase can be repeated after the turn has ended", async () => {
 });
 
 test("a repeat while the turn runs gets its stream from the start", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const { gate, script } = await earmark.pausedTurn(user, { idempotencyKey: "key" });
   const repeat = await user.submit({ idempotencyKey: "key", message: script.message });
   await repeat.event("text");
@@ -90,7 +92,7 @@ test.each([
   ["agent", { agent: "claude" }],
   ["cap", { maxChargeMicros: 99_999 }],
 ])("the same submission with another %s is a conflict", async (_, change) => {
-  const user = await earmark.account();
+  const user = await customer();
   const request = { turnId: randomUUID(), idempotencyKey: "key", message: "Hi" };
   await user.run(request);
   expect(await user.run({ ...request, ...change })).toMatchObject(refusal(409, "idempotency_conflict"));
@@ -98,7 +100,7 @@ test.each([
 });
 
 test("a message under the wrong key is a conflict, and leaves the turn open", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const turn = await user.reserve({ idempotencyKey: "key" });
   expect(await user.commit({ ...turn, idempotencyKey: "other" }, "Hi")).toMatchObject(
     refusal(409, "idempotency_conflict"),
@@ -107,7 +109,7 @@ test("a message under the wrong key is a conflict, and leaves the turn open", as
 });
 
 test("a denied submission's key is free again, while its turn id keeps the old answer", async () => {
-  const user = await earmark.account({ credits: 0 });
+  const user = await customer({ credits: 0 });
   const request = { turnId: randomUUID(), idempotencyKey: "key", message: "Hi" };
   const denied = await user.run(request);
   expect(denied.status).toBe(402);
@@ -119,7 +121,7 @@ test("a denied submission's key is free again, while its turn id keeps the old a
 });
 
 test("the key of a turn that ran and failed stays taken", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const script = provider.script({ status: 400 });
   const request = { idempotencyKey: "key", message: script.message };
   const failed = await user.run(request);
@@ -129,8 +131,8 @@ test("the key of a turn that ran and failed stays taken", async () => {
 });
 
 test("keys belong to the user", async () => {
-  const user = await earmark.account();
-  const users = [user, await user.colleague(), await earmark.account()];
+  const user = await customer();
+  const users = [user, await user.colleague(), await customer()];
   const streams = await Promise.all(
     users.map((each, index) => each.run({ idempotencyKey: "key", message: `${index}` })),
   );

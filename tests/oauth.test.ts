@@ -70,7 +70,7 @@ test("a token that the issuer did not sign is refused", async () => {
 });
 
 test("eight first requests at once make one user, one account and one allowance", async () => {
-  const newcomer = earmark.client(await token({ org_id: randomUUID(), sub: "new" }), signup);
+  const newcomer = earmark.client(await token({ org_id: randomUUID(), sub: "new" }), signup).patient();
   const streams = await times(8, () => newcomer.run("Hi"));
   for (const { last } of streams) expect(last).toMatchObject(finished(20));
 

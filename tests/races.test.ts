@@ -15,18 +15,17 @@ const earmark = await earmarkForFile({
 });
 const { provider, database, proxy } = earmark;
 
+const customer = async (fields) => (await earmark.account(fields)).patient();
+
 const total = (streams) => streams.reduce((sum, { last }) => sum + Number(last?.chargedMicros ?? 0), 0);
 const finalStates = ({ transitions }) =>
   transitions.filter(({ state }) => /completed|failed|cancelled|expired/.test(state));
 
 describe("200 turns at once against funds for 20", () => {
   test("overspend by nothing, and the provider serves only what was paid for", async () => {
-    const user = await earmark.account({ credits: 20 * PRICE });
+    const user = await customer({ credits: 20 * PRICE });
     const script = provider.script(...Array(200).fill({ text: "Paid", usage: { input: 10, output: 16 } }));
-    // A slow machine sheds some of them, and a client then sends them again.
-    const send = () =>
-      user.run({ agent: "flat", message: script.message }).then((reply) => reply.status !== 429 && reply);
-    const streams = await times(200, () => until(send));
+    const streams = await times(200, () => user.run({ agent: "flat", message: script.message }));
 
     expect(streams.filter(({ last }) => last?.state === "completed")).toHaveLength(20);
     expect(streams.filter(({ status }) => status === 402)).toHaveLength(180);
@@ -36,7 +35,7 @@ describe("200 turns at once against funds for 20", () => {
   });
 
   test("with lowered caps, in phases or not, are charged exactly what was served", async () => {
-    const user = await earmark.account({ credits: 20 * 2010 });
+    const user = await customer({ credits: 20 * 2010 });
     const worstCase = ({ maxTokens }) => ({ text: "Paid", usage: { input: 10, output: maxTokens } });
     const script = provider.script(...Array(200).fill(worstCase));
     const inPhases = async () => {
@@ -56,7 +55,7 @@ describe("200 turns at once against funds for 20", () => {
 });
 
 test("three cancels racing with the end of the answer settle once", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const streams = await times(40, async (index) => {
     const { stream, gate } = await earmark.pausedTurn(user);
     setTimeout(gate.open, index % 10);
@@ -75,7 +74,7 @@ test("three cancels racing with the end of the answer settle once", async () => 
 });
 
 test("a message, a cancel and the expiry racing settle once", async () => {
-  const user = await earmark.account({ credits: 100_000_000 });
+  const user = await customer({ credits: 100_000_000 });
   const turns = await times(60, () => user.reserve());
   const scripts = turns.map(() => provider.script());
   await times(60, async (index) => {
@@ -102,7 +101,7 @@ test("a message, a cancel and the expiry racing settle once", async () => {
 });
 
 test("of 16 messages at once in one session, one runs", async () => {
-  const user = await earmark.account();
+  const user = await customer();
   const [sessionId, gate] = [randomUUID(), new Gate()];
   const { message } = provider.script({ text: [gate, "Mine"] });
   const streams = await times(16, () => user.submit({ sessionId, message }));
@@ -113,7 +112,7 @@ test("of 16 messages at once in one session, one runs", async () => {
 });
 
 test("a locked account stalls no other", async () => {
-  const [locked, other] = [await earmark.account(), await earmark.account()];
+  const [locked, other] = [await customer(), await customer()];
   const session = await database.pool.connect();
   await session.query(`BEGIN; SELECT FROM accounts WHERE id = '${locked.accountId}' FOR UPDATE`);
   const request = { idempotencyKey: "key", message: "Hi" };
@@ -131,7 +130,7 @@ test.each([
   ["a plain turn", 2, {}],
   ["a turn with a tool call", 4, { toolCalls: [{ name: "echo" }] }],
 ])("%s takes %i commits", async (_, commits, step) => {
-  const user = await earmark.account();
+  const user = await customer();
   const statements = [];
   proxy.onStatement = (statement) => statements.push(statement);
   const counts = [];
@@ -145,7 +144,7 @@ test.each([
 
 describe("a commit that lands but whose reply is lost", () => {
   test("at the start makes one run and one charge", async () => {
-    const user = await earmark.account();
+    const user = await customer();
     const [turnId, script] = [randomUUID(), provider.script()];
     const lost = proxy.cutAfterCommit(new RegExp(`apply_batch[^]*${turnId}`));
     const send = () => user.run({ turnId, message: script.message });
@@ -157,7 +156,7 @@ describe("a commit that lands but whose reply is lost", () => {
   });
 
   test("at the settlement, three times over, makes one ledger entry", async () => {
-    const user = await earmark.account();
+    const user = await customer();
     const { stream, gate } = await earmark.pausedTurn(user);
     const lost = times(3, () => proxy.cutAfterCommit(new RegExp(`apply_batch[^]*${stream.turnId}`)));
     gate.open();
@@ -169,7 +168,7 @@ describe("a commit that lands but whose reply is lost", () => {
   });
 
   test("at the end of a tool call still stops a turn whose key was revoked meanwhile", async () => {
-    const [user, gate] = [await earmark.account(), new Gate()];
+    const [user, gate] = [await customer(), new Gate()];
     earmark.tools.on("slow", () => gate.pass().then(() => ({ result: "Done." })));
     const { stream, script } = await earmark.callTools(user, [{ name: "slow" }], { agent: "busy" });
     await Promise.all([gate.reached(), stream.event("tool_call")]);

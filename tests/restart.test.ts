@@ -8,7 +8,7 @@ const { server } = earmark;
 const isRunning = (pid) => existsSync(`/proc/${pid}`) && !/\) Z /.test(readFileSync(`/proc/${pid}/stat`, "utf8"));
 
 test("after kill -9, what was acknowledged is there, and nothing stays running, held or stored for ever", async () => {
-  const user = await earmark.account();
+  const user = (await earmark.account()).patient();
   const done = await user.run("Before the crash");
   const paused = await times(10, () => earmark.pausedTurn(user));
   const [resumable, abandoned] = [await user.reserve(), await user.reserve()];

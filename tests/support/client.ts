@@ -1,4 +1,5 @@
 import { type Json, Stream } from "./stream.ts";
+import { until } from "./waiting.ts";
 
 type HeaderValues = Record<string, string>;
 
@@ -17,10 +18,18 @@ export interface TurnKeys {
 
 /** The HTTP API under one credential. No status makes it throw, except in `ok`. */
 export class Client {
+  private waitsOutOverload = false;
+
   constructor(
     readonly url: string,
     readonly key?: string,
   ) {}
+
+  /** From now on it sends a request again after a 429, which a slow machine gives to a burst. */
+  patient(): this {
+    this.waitsOutOverload = true;
+    return this;
+  }
 
   /** A string, bytes or a stream go as they are; anything else as JSON. */
   fetch(
@@ -36,7 +45,15 @@ export class Client {
       ...(body !== undefined && { "content-type": "application/json" }),
     };
     const init = { method, headers: { ...defaults, ...headers }, body: raw ? body : JSON.stringify(body) };
-    return fetch(this.url + path, { ...init, signal, duplex: "half", redirect: "manual" } as RequestInit);
+    return until(async () => {
+      const response = await fetch(this.url + path, {
+        ...init,
+        signal,
+        duplex: "half",
+        redirect: "manual",
+      } as RequestInit);
+      return !(this.waitsOutOverload && response.status === 429) && response;
+    });
   }
 
   async request(method: string, path: string, body?: Json, headers?: HeaderValues): Promise<Reply> {
