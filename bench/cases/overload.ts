@@ -1,0 +1,58 @@
+// Ten times what the server can take. The generator shares the server's cores and could not offer ten times the
+// rate of short turns, so each case lowers the capacity, in the way that its row names. No limit is changed.
+
+import { deploy } from "../support/deployment.ts";
+import { rotation, turn } from "../support/http.ts";
+import { measure } from "../support/measure.ts";
+import { message } from "../support/model.ts";
+import { offer } from "../support/open-loop.ts";
+import { size } from "../support/options.ts";
+import { watchPeak } from "../support/proc.ts";
+import { Seed } from "../support/seed.ts";
+import { percent, type Row, table } from "../support/table.ts";
+
+const SLOW_DATABASE = `
+  CREATE FUNCTION seed.dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NEW; END';
+  CREATE TRIGGER dawdle BEFORE UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION seed.dawdle()`;
+
+interface Case {
+  limit: string;
+  accounts: number;
+  sql?: string;
+  chunks?: number;
+}
+
+const CASES: Case[] = [
+  { limit: "Postgres waits 2 ms at each balance change", accounts: 1, sql: SLOW_DATABASE },
+  { limit: "Postgres waits 2 ms at each balance change", accounts: 100, sql: SLOW_DATABASE },
+  { limit: "answers of 3,000 chunks fill the api's CPU", accounts: 100, chunks: 3000 },
+];
+
+function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
+  return deploy(async (deployment) => {
+    const next = rotation(await (await Seed.start(deployment)).growAccounts(accounts));
+    if (sql) await deployment.earmark.database.sql(sql);
+    const text = message({ chunks });
+    const peak = (await measure(deployment, () => turn(next(), text), 3, size(32, 4))).perSecond;
+    const memory = watchPeak(...deployment.pids);
+    const tally = await offer(next, { message: text }, 10 * peak, size(12, 1));
+    return {
+      limit,
+      accounts,
+      "peak/s": peak,
+      offered: percent(tally.offered, peak),
+      served: percent(tally.served, peak),
+      "shed/s": tally.shed,
+      "failed/s": tally.failed,
+      "served in ms": tally.servedMs,
+      "shed in ms": tally.shedMs,
+      "peak MiB": memory(),
+    };
+  });
+}
+
+export async function overload(): Promise<void> {
+  const rows: Row[] = [];
+  for (const each of CASES) rows.push(await overwhelm(each));
+  table("Open-loop load that aims at 1000% of the closed-loop peak. Offered is what was really sent:", rows);
+}
