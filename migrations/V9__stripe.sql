@@ -125,7 +125,7 @@ CREATE FUNCTION accounts_to_invoice(step bigint) RETURNS SETOF uuid LANGUAGE plp
 DECLARE current_month date := this_month();
 BEGIN
     IF NOT EXISTS (SELECT FROM invoiced_months WHERE month = current_month) THEN
-        RETURN QUERY SELECT id FROM accounts a WHERE credit < 0 AND debt_to_invoice(a, step) > 0 LIMIT 100;
+        RETURN QUERY SELECT id FROM accounts a WHERE credit < 0 AND debt_to_invoice(a, step) > 0;
         IF NOT FOUND THEN
             INSERT INTO invoiced_months VALUES (current_month) ON CONFLICT DO NOTHING;
         END IF;

@@ -1,46 +1,78 @@
-//! Selling through Stripe.
+//! Selling through Stripe. Turns never come here: they read what this module has stored on the account.
 
-use earmark_proto::{CreateCheckoutRequest, ErrorCode, PaymentPage, ReceiveStripeWebhookRequest};
-use serde::Deserialize;
+mod customers;
+mod invoices;
+mod invoicing;
+mod pages;
+mod payments;
+
+pub use earmark_connectors::stripe::StripeConfig;
+use earmark_connectors::stripe::{self, Currency, Event, StripeError};
+use earmark_proto::{ErrorCode, ReceiveStripeWebhookRequest};
+pub use invoicing::invoice_credit_lines;
+pub use pages::{checkout, portal};
 
 use crate::app::App;
 use crate::config::Config;
-use crate::error::{Failure, Result};
-use crate::ids::AccountId;
+use crate::error::{Failure, Result, invalid, unavailable};
 
-#[derive(Clone, Debug, Deserialize)]
-#[serde(deny_unknown_fields)]
-pub struct StripeConfig {
-    pub secret_key_env: String,
-    pub webhook_secret_env: String,
-    pub api_base: Option<String>,
+pub struct Stripe {
+    client: stripe::Stripe,
+    currency: Currency,
 }
 
-pub struct Stripe;
-
 impl Stripe {
-    pub fn new(_config: &Config, _stripe: &StripeConfig) -> anyhow::Result<Self> {
-        Ok(Self)
+    pub fn new(config: &Config, stripe: &StripeConfig) -> anyhow::Result<Self> {
+        Ok(Self { client: stripe::Stripe::new(stripe)?, currency: Currency::new(&config.currency) })
+    }
+
+    fn of(app: &App) -> Result<&Self> {
+        app.stripe.as_ref().ok_or_else(|| Failure::new(ErrorCode::NotConfigured, "payments are not set up here"))
+    }
+
+    /// Refuses a payment, an invoice or a refund that is in another currency.
+    fn check_currency(&self, object: &str, currency: &str) -> Result<()> {
+        match currency.eq_ignore_ascii_case(&self.currency.code) {
+            true => Ok(()),
+            false => Err(mismatch(format!("the currency of {object} is {currency}, not {}", self.currency.code))),
+        }
     }
 }
 
-fn not_configured() -> Failure {
-    Failure::new(ErrorCode::NotConfigured, "payments are not set up here")
+/// Any error makes Stripe send the event again, and every step is safe to repeat.
+pub async fn receive(app: &App, request: ReceiveStripeWebhookRequest) -> Result<()> {
+    let event = Stripe::of(app)?.client.read_webhook(&request.payload, &request.signature);
+    match event.map_err(|error| invalid(error.to_string()))? {
+        Event::CheckoutFinished(checkout) => match (checkout.mode.as_str(), &checkout.customer) {
+            ("payment", _) => payments::credit_top_up(app, &checkout).await.map(drop),
+            ("setup", Some(customer)) => customers::adopt_payment_method(app, customer).await,
+            (_, Some(customer)) => customers::sync(app, customer).await.map(drop),
+            (_, None) => Ok(()),
+        },
+        Event::CustomerChanged { customer } => customers::sync(app, &customer).await.map(drop),
+        Event::InvoiceChanged { invoice, payment_failed } => {
+            invoices::sync(app, &invoice, payment_failed).await.map(drop)
+        }
+        Event::PaymentReversed { payment_intent } => payments::sync_reversals(app, &payment_intent).await,
+        Event::Other => Ok(()),
+    }
 }
 
-pub async fn checkout(_app: &App, _account: AccountId, _request: CreateCheckoutRequest) -> Result<PaymentPage> {
-    Err(not_configured())
+/// Drawn before a fetch, so that of two readings that race, the older one cannot be stored last.
+async fn ticket(app: &App) -> Result<i64> {
+    Ok(app.db.rows("SELECT nextval('stripe_tickets')", &[]).await?[0].get(0))
 }
 
-pub async fn portal(_app: &App, _account: AccountId) -> Result<PaymentPage> {
-    Err(not_configured())
+/// Money has moved at Stripe that the ledger will not show, so the operator has to hear of it.
+fn mismatch(message: String) -> Failure {
+    tracing::error!(cause = message, "refused a payment from Stripe");
+    invalid(message)
 }
 
-pub async fn receive(_app: &App, _request: ReceiveStripeWebhookRequest) -> Result<()> {
-    Err(not_configured())
-}
-
-/// A chore. Returns whether there may be more to do at once.
-pub async fn invoice_credit_lines(app: &'static App) -> Result<bool> {
-    Ok(app.stripe.is_some() && false)
+fn failure(error: StripeError) -> Failure {
+    tracing::warn!(?error, "a call to Stripe failed");
+    match &error {
+        StripeError::Away => unavailable(error.to_string()),
+        _ => Failure::new(ErrorCode::ProviderError, error.to_string()),
+    }
 }

@@ -1,0 +1,74 @@
+//! What becomes of a credit line's invoice once Stripe has it.
+
+use chrono::NaiveDate;
+use earmark_connectors::stripe::{Invoice, InvoiceStatus, StripeError};
+use serde::Deserialize;
+use serde_json::json;
+
+use super::payments::Payment;
+use super::{Stripe, failure, mismatch};
+use crate::app::App;
+use crate::error::Result;
+use crate::ids::AccountId;
+
+/// A row of `stripe_invoices`.
+#[derive(Deserialize)]
+pub struct Bill {
+    pub account_id: AccountId,
+    pub month: NaiveDate,
+    pub customer: String,
+    pub micros: i64,
+    pub id: Option<String>,
+    pub state: String,
+}
+
+impl Bill {
+    /// Refuses an invoice that was changed at Stripe.
+    pub fn check(&self, stripe: &Stripe, invoice: &Invoice) -> Result<()> {
+        stripe.check_currency(&invoice.id, &invoice.currency)?;
+        match stripe.currency.amount(self.micros) == Some(invoice.subtotal) {
+            true => Ok(()),
+            false => Err(mismatch(format!("the amount of {} is not that of its debt", invoice.id))),
+        }
+    }
+
+    pub async fn record(&self, app: &App, invoice: &Invoice, payment_failed: bool) -> Result<()> {
+        let state = match invoice.status {
+            InvoiceStatus::Draft => return Ok(()),
+            InvoiceStatus::Open if !payment_failed => "open",
+            InvoiceStatus::Open | InvoiceStatus::Uncollectible => "failed",
+            InvoiceStatus::Void => "void",
+            InvoiceStatus::Paid => self.check(Stripe::of(app)?, invoice).map(|()| "paid")?,
+        };
+        self.advance(app, state).await
+    }
+
+    pub async fn advance(&self, app: &App, state: &str) -> Result<()> {
+        app.commands.run(self.account_id, "advance_invoice", &json!({"month": self.month, "state": state})).await
+    }
+}
+
+/// Fetches an invoice and records it, unless it is not for a credit line. `Some` once it is paid.
+pub async fn sync(app: &App, id: &str, payment_failed: bool) -> Result<Option<Payment>> {
+    let bill = app.db.first::<Bill>("SELECT * FROM stripe_invoices WHERE id = $1", &[&id]).await?;
+    let Some(bill) = bill else { return Ok(None) };
+    let invoice = Stripe::of(app)?.client.invoice(id).await.map_err(failure)?;
+    bill.record(app, &invoice, payment_failed).await?;
+    let payment = Payment { account: bill.account_id, id: invoice.id, paid: invoice.amount_paid };
+    Ok((invoice.status == InvoiceStatus::Paid).then_some(payment))
+}
+
+/// Charges a new payment method at once, since Stripe's next retry may be days away or never come.
+pub async fn retry_failed(app: &App, customer: &str, method: &str) -> Result<()> {
+    let sql = "SELECT i.* FROM accounts a JOIN stripe_invoices i ON account_id = a.id
+               WHERE stripe_customer_id = $1 AND state = 'failed' ORDER BY i.month";
+    for bill in app.db.all::<Bill>(sql, &[&customer]).await? {
+        match Stripe::of(app)?.client.pay_invoice(bill.id.as_deref().unwrap_or_default(), method).await {
+            Ok(invoice) => bill.record(app, &invoice, false).await?,
+            // Declined again, or settled in the meantime.
+            Err(StripeError::Refused { status: 400 | 402, .. }) => {}
+            Err(error) => return Err(failure(error)),
+        }
+    }
+    Ok(())
+}
