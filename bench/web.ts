@@ -33,6 +33,23 @@ function percentile(values: number[], share: number): string {
   return (values.toSorted((a, b) => a - b)[Math.ceil(share * values.length) - 1] ?? 0).toFixed(1);
 }
 
+/** Milliseconds from the start of the page's load until it shows this many finished answers. */
+async function timeToShow(page: Page, answers: number): Promise<number> {
+  const shown = (count: number): unknown =>
+    document.getElementsByClassName("receipt").length >= count && performance.now();
+  return Number(await (await page.waitForFunction(shown, answers)).jsonValue());
+}
+
+/** The CPU time, in milliseconds, that the page's main thread spends while `work` runs. */
+async function cpuTime(page: Page, work: () => Promise<unknown>): Promise<number> {
+  const devtools = await page.context().newCDPSession(page);
+  await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
+  await work();
+  const { metrics } = await devtools.send("Performance.getMetrics");
+  await devtools.detach();
+  return 1000 * (metrics.find(({ name }) => name === "TaskDuration")?.value ?? Number.NaN);
+}
+
 /** Reports the time from each frame to the next while `work` runs. */
 async function frameTimes(page: Page, name: string, work: () => Promise<unknown>): Promise<void> {
   await page.evaluate(`{
@@ -40,11 +57,13 @@ async function frameTimes(page: Page, name: string, work: () => Promise<unknown>
     const tick = (now) => window.stamps === stamps && stamps.push(now) && requestAnimationFrame(tick);
     requestAnimationFrame(tick);
   }`);
-  await work();
+  const cpu = await cpuTime(page, work);
   const stamps = await page.evaluate<number[]>("window.stamps");
   const frames = stamps.slice(1).map((stamp, index) => stamp - (stamps[index] ?? 0));
   const figures = [0.5, 0.95, 0.99].map((share) => `p${share * 100} ${percentile(frames, share)}`).join(", ");
-  console.log(`${name}: ${frames.length} frames; ${figures}, worst ${percentile(frames, 1)} ms`);
+  console.log(
+    `${name}: ${frames.length} frames; ${figures}, worst ${percentile(frames, 1)} ms; CPU ${(cpu / frames.length).toFixed(1)} ms a frame`,
+  );
 }
 
 const earmark = await Earmark.start({ config: { models: { small: model({ max_output_tokens: 50_000 }) } } });
@@ -58,15 +77,17 @@ try {
     await client.send({ sessionId, message: `Question ${turn}: is this name free to use?` });
 
   const page = await browser.newPage({ viewport: { width: 1280, height: 800 } });
-  const loads: number[] = [];
   await page.goto(`${earmark.url}/chat/${sessionId}#key=${user.key}`);
-  await page.locator(".exchange").first().waitFor();
+  await timeToShow(page, TURNS);
+  const [latest, whole]: [number[], number[]] = [[], []];
   for (let load = 0; load < LOADS; load++) {
     await page.reload({ waitUntil: "commit" });
-    const shown = `document.querySelectorAll(".exchange").length === ${TURNS} && performance.now()`;
-    loads.push(Number(await (await page.waitForFunction(shown)).jsonValue()));
+    latest.push(await timeToShow(page, 1));
+    whole.push(await timeToShow(page, TURNS));
   }
-  console.log(`load of ${2 * TURNS} messages: median ${percentile(loads, 0.5)}, worst ${percentile(loads, 1)} ms`);
+  console.log(
+    `median load: latest message at ${percentile(latest, 0.5)} ms, all ${2 * TURNS} at ${percentile(whole, 0.5)} ms`,
+  );
 
   await frameTimes(page, "idle", () => sleep(2000));
 
@@ -81,7 +102,7 @@ try {
       await sleep(Math.max(0, start + (1000 * index) / CHUNKS_PER_SECOND - performance.now()));
       gate.open();
     }
-    await page.waitForFunction(`document.querySelectorAll(".receipt").length > ${TURNS}`);
+    await timeToShow(page, TURNS + 1);
   });
 
   await frameTimes(page, "typing", () => page.keyboard.type("A follow-up question. ".repeat(5), { delay: 30 }));

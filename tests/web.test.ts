@@ -166,6 +166,35 @@ describe("chat", () => {
     expect(await user.charges()).toHaveLength(1);
   });
 
+  test("a long session opens at its end, and a new answer does not move a reader who scrolled up", async () => {
+    const [user, gate, sessionId] = [await earmark.account(), new Gate(), crypto.randomUUID()];
+    for (let turn = 1; turn <= 25; turn++) await user.run({ sessionId, message: `Question ${turn}.` });
+    await user.submit({
+      sessionId,
+      message: provider.script({ text: ["Begun.", gate, "\n\nMore.".repeat(40)] }).message,
+    });
+    const page = await open(`/chat/${sessionId}#key=${user.key}`);
+    const onScreen = (text: string) =>
+      page
+        .getByRole("log")
+        .getByText(text)
+        .last()
+        .evaluate((element) => {
+          const { x, y } = element.getBoundingClientRect();
+          return document.elementFromPoint(x + 20, y + 10) === element;
+        });
+    await expect.poll(() => page.locator(".exchange").count()).toBe(26);
+    await expect.poll(() => onScreen("Begun.")).toBe(true);
+
+    await page.getByRole("log").getByText("Question 1.").scrollIntoViewIfNeeded();
+    await page.button("Go to the latest message").waitFor();
+    gate.open();
+    await page.button("Send").waitFor();
+    expect(await onScreen("Question 1.")).toBe(true);
+    await page.press("Go to the latest message");
+    await expect.poll(() => onScreen("More.")).toBe(true);
+  });
+
   test("a rewind replaces the text that a crash lost", async () => {
     const { page } = await customer();
     const events = [
@@ -400,7 +429,7 @@ test("a key is made with its scopes, shown once, and revoked", async () => {
 
 describe("automations", () => {
   test("a suspended run names its reason, and Resume repeats no finished step", async () => {
-    const { user, page } = await customer();
+    const { user, page } = await customer({ credits: 20_000_000 });
     const script = provider.script({ text: "Researched." });
     await earmark.admin.ok("PATCH", user.accountPath, { spendingLimitMicros: 1_000_000 });
     const runId = await startRun(user, [
@@ -409,13 +438,9 @@ describe("automations", () => {
     ]);
     await page.follow("Automations");
     await page.see("spending limit is reached");
-    // Raising the limit would resume the run by itself, so it waits for the button's request.
-    await page.route("**/resume", async (route) => {
-      await earmark.admin.ok("PATCH", user.accountPath, { pricePercent: 1 });
-      await route.continue();
-    });
-    const [reply] = await Promise.all([page.waitForResponse("**/resume"), page.press("Resume")]);
-    expect(reply.status()).toBe(200);
+    // Through the API, removing the limit would resume the run by itself.
+    await earmark.database.sql("UPDATE accounts SET spending_limit = NULL WHERE id = $1", user.accountId);
+    await page.press("Resume");
     await page.getByRole("heading", { name: "Job Completed" }).waitFor();
     await page.getByRole("button", { name: "research" }).click();
     await page.see("Researched.");

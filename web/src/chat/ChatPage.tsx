@@ -1,4 +1,4 @@
-import { type ReactNode, useEffect } from "react";
+import { type ReactNode, startTransition, useEffect, useState } from "react";
 import { useLocation } from "wouter";
 import { useViewer } from "../auth/viewer";
 import { TryBlock } from "../billing/TryBlock";
@@ -9,6 +9,7 @@ import type { Conversation } from "./conversation";
 import { claimNewChat, conversationOf } from "./conversations";
 import type { Draft } from "./draft";
 import { ExchangeView } from "./ExchangeView";
+import type { Exchange } from "./exchange";
 import { Transcript } from "./Transcript";
 
 export function ChatPage({ params }: { params: { sessionId?: string } }): ReactNode {
@@ -42,13 +43,7 @@ function Chat({ conversation, isNew }: { conversation: Conversation; isNew: bool
       ) : (
         <Transcript lastTurnId={conversation.last?.turnId}>
           {!exchanges && !error && <div className="loading" role="status" aria-label="Loading" />}
-          {exchanges?.map((exchange) => (
-            <ExchangeView
-              key={exchange.turnId}
-              exchange={exchange}
-              conversation={exchange === conversation.last ? conversation : undefined}
-            />
-          ))}
+          {exchanges && <Exchanges exchanges={exchanges} conversation={conversation} />}
           {error && (
             <Problem message={error}>
               <button type="button" onClick={() => conversation.load()}>
@@ -69,4 +64,21 @@ function Chat({ conversation, isNew }: { conversation: Conversation; isNew: bool
       )}
     </div>
   );
+}
+
+const BATCH = 10;
+
+/** The latest are drawn at once, and the earlier ones in batches that never hold the page up. */
+function Exchanges({ exchanges, conversation }: { exchanges: Exchange[]; conversation: Conversation }): ReactNode {
+  const [first, setFirst] = useState(Math.max(0, exchanges.length - BATCH));
+  useEffect(() => startTransition(() => setFirst(Math.max(0, first - BATCH))), [first]);
+  return exchanges
+    .slice(first)
+    .map((exchange) => (
+      <ExchangeView
+        key={exchange.turnId}
+        exchange={exchange}
+        conversation={exchange === exchanges.at(-1) ? conversation : undefined}
+      />
+    ));
 }

@@ -1,5 +1,6 @@
 import { ArrowDown } from "lucide-react";
 import { type ReactNode, useLayoutEffect, useRef, useState } from "react";
+import { flushSync } from "react-dom";
 import { IconButton } from "../ui/actions";
 
 const NEAR_END_PIXELS = 40;
@@ -23,14 +24,21 @@ export function Transcript({ lastTurnId, children }: { lastTurnId?: string; chil
   }, [following]);
 
   const onScroll = ({ scrollTop, scrollHeight, clientHeight }: HTMLElement): void => {
-    if (scrollHeight - scrollTop - clientHeight < NEAR_END_PIXELS) setLeftAt(undefined);
-    else if (scrollTop < position.current) setLeftAt(lastTurnId);
+    const below = scrollHeight - scrollTop - clientHeight;
+    // At once, or the observer would pull the reader back in this same frame.
+    if (scrollTop < position.current && below > 2) flushSync(() => setLeftAt(lastTurnId));
+    else if (below < NEAR_END_PIXELS) setLeftAt(undefined);
     position.current = scrollTop;
   };
 
   return (
     <div className="transcript">
-      <div ref={viewport} className="viewport" onScroll={(event) => onScroll(event.currentTarget)}>
+      <div
+        ref={viewport}
+        className="viewport"
+        style={{ overflowAnchor: following ? "none" : "auto" }}
+        onScroll={(event) => onScroll(event.currentTarget)}
+      >
         <div role="log" aria-label="Conversation">
           {children}
         </div>

@@ -18,8 +18,11 @@ async function all<Page>(source: AsyncIterable<Page>): Promise<Page[]> {
 export async function loadHistory(sessionId: string): Promise<History> {
   try {
     const request = { sessionId, pageSize: 1000 };
-    const messagePages = await all(pages(earmark.listMessages, request));
-    const turns = (await all(pages(earmark.listTurns, request))).flatMap((page) => page.turns);
+    const [messagePages, turnPages] = await Promise.all([
+      all(pages(earmark.listMessages, request)),
+      all(pages(earmark.listTurns, request)),
+    ]);
+    const turns = turnPages.flatMap((page) => page.turns);
     const stored = fromHistory(
       messagePages.flatMap((page) => page.messages),
       turns,
