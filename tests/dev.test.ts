@@ -196,7 +196,7 @@ test("Ctrl-C, which reaches the whole process group, lets a running turn finish"
   gate.open();
   expect((await stream.end()).last).toMatchObject({ state: "completed" });
   expect(await dev.exited).toBe(0);
-  expect(dev.stderr).not.toContain("starting it again");
+  expect(dev.stderr).toBe("");
 });
 
 test("a port in use, or a model server that is not there, is named with its remedy", async () => {

@@ -44,7 +44,8 @@ impl Serve {
         if self.role == Some(Role::Worker) {
             return self.worker.run(config.as_ref(), &self.log);
         }
-        let config = config.context("only --role worker runs without --config")?;
+        let config = config.filter(|_| self.worker == worker::Options::default());
+        let config = config.context("--listen, --api and the flags beside them are for --role worker only")?;
         runtime(config.threads)?.block_on(async {
             let mut signals = Signals::new()?;
             let service = match self.role {

@@ -77,13 +77,14 @@ impl Server {
             }
         };
         signals.unless_stopped(drain).await;
+        // First, or the idle api would complain of the worker and the database that are stopped on purpose.
+        telemetry.stop().await;
         if let Some(role) = self.api {
             if let Some(worker) = role.worker {
                 worker.stop().await;
             }
             role.database.stop().await;
         }
-        telemetry.stop().await;
         Ok(())
     }
 }

@@ -2,6 +2,7 @@
 
 use std::io::{self, IsTerminal};
 use std::net::SocketAddr;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use anyhow::{Context, ensure};
@@ -25,6 +26,8 @@ pub const DEFAULT_FILTER: &str = "warn,earmark=info,rmcp=off";
 
 const SECONDS_BUCKETS: [f64; 14] = [0.001, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1., 2.5, 5., 15., 60., 300.];
 
+static STOPPED: AtomicBool = AtomicBool::new(false);
+
 pub enum LogFormat {
     Json,
     Text,
@@ -41,8 +44,9 @@ impl Telemetry {
         otlp_url: Option<&str>,
     ) -> anyhow::Result<Self> {
         let filter: Targets = filter.parse().with_context(|| format!("`{filter}` is not a log filter"))?;
+        let writer = io::stderr.with_filter(|_| !STOPPED.load(Relaxed));
         // A closed standard error must not make logging panic.
-        let logs = tracing_subscriber::fmt::layer().with_writer(io::stderr).log_internal_errors(false);
+        let logs = tracing_subscriber::fmt::layer().with_writer(writer).log_internal_errors(false);
         let logs = match format {
             LogFormat::Json => logs.json().flatten_event(true).with_span_list(false).boxed(),
             LogFormat::Text => logs.with_target(false).with_ansi(io::stderr().is_terminal()).boxed(),
@@ -56,8 +60,9 @@ impl Telemetry {
         Ok(Self(provider))
     }
 
-    /// Sends the spans that are still waiting.
+    /// Ends the log, and sends the spans that are still waiting.
     pub async fn stop(self) {
+        STOPPED.store(true, Relaxed);
         if let Some(provider) = self.0 {
             // It blocks on an export that this runtime has to drive.
             let _ = tokio::task::spawn_blocking(move || provider.shutdown()).await;

@@ -107,7 +107,7 @@ impl Command {
             runtime.shutdown_background();
             outcome
         };
-        run().map_or_else(|error| report(&error, key, output), |()| ExitCode::SUCCESS)
+        run().map_or_else(|error| report(&error, key, options), |()| ExitCode::SUCCESS)
     }
 
     async fn call(self, client: Client, output: Output) -> anyhow::Result<()> {
@@ -130,12 +130,12 @@ impl Command {
 }
 
 /// One line on standard error that says what to do and, with `--json`, the API's error on standard output.
-fn report(error: &anyhow::Error, key: &str, output: Output) -> ExitCode {
+fn report(error: &anyhow::Error, key: &str, options: &Options) -> ExitCode {
     if error.downcast_ref::<io::Error>().is_some_and(|error| error.kind() == io::ErrorKind::BrokenPipe) {
         return ExitCode::FAILURE;
     }
     let failure = error.downcast_ref::<Error>();
-    if let Some(failure) = failure.filter(|_| output.json) {
+    if let Some(failure) = failure.filter(|_| options.json) {
         let _ = Output::json_line(failure);
     }
     if let Some(block) = failure.and_then(Error::billing_block) {
@@ -145,6 +145,9 @@ fn report(error: &anyhow::Error, key: &str, output: Output) -> ExitCode {
     let advice = match failure.and_then(Error::code) {
         Some(ErrorCode::Unauthenticated | ErrorCode::PermissionDenied) => format!("; check {key}"),
         Some(ErrorCode::Unavailable) => "; check that it is running, and EARMARK_URL".into(),
+        Some(ErrorCode::NotFound) if options.url.trim_end_matches('/').ends_with("/v1") => {
+            "; leave /v1 out of EARMARK_URL".into()
+        }
         _ => String::new(),
     };
     eprintln!("error: {}", terminal::line(&format!("{error:#}{advice}")));

@@ -4,9 +4,7 @@ use anyhow::Context;
 
 /// Micros, from a decimal such as `12.50`, read exactly as the configuration's are.
 pub fn parse(text: &str) -> anyhow::Result<i64> {
-    let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
-    let micros = format!("{whole}{fraction:0<6}").parse().ok().filter(|micros| *micros >= 0);
-    micros.filter(|_| !whole.is_empty() && fraction.len() <= 6).context("expected an amount such as 12.50")
+    Ok(earmark_api::Amount::parse(text).context("expected an amount such as 12.50, with at most six decimals")?.0.0)
 }
 
 /// With two decimals, and as many more as it takes to be exact.

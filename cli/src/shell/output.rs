@@ -50,7 +50,7 @@ impl Output {
             let (lists, values): (Vec<_>, Vec<_>) = fields.partition(|(_, value)| value[0].is_object());
             let mut head = blank_table();
             head.add_rows(values.into_iter().map(|(key, value)| [label(key), cell(key, value)]));
-            let lists = lists.into_iter().map(|(_, rows)| table(rows, &keys(rows).join(" ")));
+            let lists = lists.into_iter().map(|(_, rows)| table(rows, &keys(rows).join(" ")) + &overflow(rows));
             iter::once(render(head)).chain(lists).collect::<Vec<_>>().join("\n\n")
         })
     }
@@ -74,6 +74,19 @@ pub fn table(rows: &Value, columns: &str) -> String {
     let amounts = table.column_iter_mut().zip(columns.split(' ')).filter(|(_, key)| key.ends_with("Micros"));
     amounts.for_each(|(column, _)| column.set_cell_alignment(CellAlignment::Right));
     render(table)
+}
+
+/// In full, the values that were too long for their cells. Each is headed by its row's first cell.
+fn overflow(rows: &Value) -> String {
+    let mut text = String::new();
+    for row in rows.as_array().into_iter().flatten().filter_map(Value::as_object) {
+        let name = row.iter().next().map(|(key, value)| cell(key, value)).unwrap_or_default();
+        for (key, value) in row.iter().filter(|(key, value)| cell(key, value).chars().count() > CELL_CHARACTERS) {
+            let whole = value.as_str().map_or_else(|| cell(key, value), terminal::plain);
+            text += &format!("\n\n{name} {}:\n{whole}", label(key));
+        }
+    }
+    text
 }
 
 fn blank_table() -> Table {

@@ -7,24 +7,30 @@ use std::time::Duration;
 
 use earmark_proto::agent_service_server::AgentServiceServer;
 use earmark_proto::transport::Transport;
-use futures::{future, stream};
+use futures::future::{self, BoxFuture};
+use futures::stream::{self, BoxStream};
 use tokio::net::{TcpListener, TcpStream};
 
 pub use sandbox::{Confinement, confine};
 
+type Task<T> = BoxFuture<'static, T>;
+
 /// Serves `AgentService` until `stop`, and then until the running turns have ended.
-pub async fn serve(listener: TcpListener, transport: Transport, stop: impl Future<Output = ()>) -> anyhow::Result<()> {
+// Boxed, so that the server is compiled with this crate and not with its caller.
+pub fn serve(listener: TcpListener, transport: Transport, stop: Task<()>) -> Task<anyhow::Result<()>> {
     // The listener closes on `stop`, so that an api that dials during the drain is refused at once.
-    let connections = stream::unfold((listener, Box::pin(stop)), |(listener, mut stop)| async move {
+    let connections = stream::unfold((listener, stop), |(listener, mut stop)| async move {
         let connection = tokio::select! {
             connection = accept(&listener) => connection,
             () = &mut stop => return None,
         };
         Some((anyhow::Ok(connection), (listener, stop)))
     });
-    let mut server = transport.server()?;
-    let service = AgentServiceServer::new(agent::Agent::new(transport));
-    Ok(server.add_service(service).serve_with_incoming_shutdown(connections, future::pending()).await?)
+    let connections: BoxStream<_> = Box::pin(connections);
+    Box::pin(async move {
+        let router = transport.server()?.add_service(AgentServiceServer::new(agent::Agent::new(transport)));
+        Ok(router.serve_with_incoming_shutdown(connections, future::pending()).await?)
+    })
 }
 
 async fn accept(listener: &TcpListener) -> TcpStream {

@@ -33,9 +33,10 @@ impl Confinement {
 }
 
 /// From here on the calling thread, and those that it starts, can open no file, listen on no new port and connect
-/// only to the ports of `peers`. A peer given by name also opens DNS. Call it before any other thread exists.
+/// only to the ports of these URLs. An api gives its address with each turn, so DNS is open only for the sake of a
+/// collector that is given by name. Call it before any other thread exists.
 #[cfg(target_os = "linux")]
-pub fn confine(peers: &[Uri]) -> anyhow::Result<Confinement> {
+pub fn confine(apis: &[Uri], collector: Option<&Uri>) -> anyhow::Result<Confinement> {
     use std::net::IpAddr;
 
     use landlock::{
@@ -53,11 +54,11 @@ pub fn confine(peers: &[Uri]) -> anyhow::Result<Confinement> {
         .handle_access(AccessNet::from_all(NEWEST))?
         .scope(Scope::from_all(NEWEST))?
         .create()?;
-    for peer in peers {
+    for peer in apis.iter().chain(collector) {
         let port = peer.port_u16().unwrap_or(if peer.scheme_str() == Some("https") { 443 } else { 80 });
         rules = rules.add_rule(NetPort::new(port, AccessNet::ConnectTcp))?;
     }
-    if peers.iter().filter_map(Uri::host).any(|host| host.trim_matches(['[', ']']).parse::<IpAddr>().is_err()) {
+    if collector.and_then(Uri::host).is_some_and(|host| host.trim_matches(['[', ']']).parse::<IpAddr>().is_err()) {
         rules = rules
             .add_rules(path_beneath_rules(RESOLVER_FILES, AccessFs::ReadFile))?
             .add_rule(NetPort::new(DNS, AccessNet::ConnectSendUdp))?
@@ -73,6 +74,6 @@ pub fn confine(peers: &[Uri]) -> anyhow::Result<Confinement> {
 
 /// Only Linux has Landlock.
 #[cfg(not(target_os = "linux"))]
-pub fn confine(_peers: &[Uri]) -> anyhow::Result<Confinement> {
+pub fn confine(_apis: &[Uri], _collector: Option<&Uri>) -> anyhow::Result<Confinement> {
     Ok(Confinement::None)
 }

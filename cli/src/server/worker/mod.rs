@@ -57,8 +57,7 @@ impl Options {
     }
 
     fn confine(&self) -> anyhow::Result<earmark_worker::Confinement> {
-        let peers: Vec<_> = self.api.iter().chain(&self.otlp_url).cloned().collect();
-        earmark_worker::confine(&peers).context("cannot sandbox the worker")
+        earmark_worker::confine(&self.api, self.otlp_url.as_ref()).context("cannot sandbox the worker")
     }
 
     fn serve(self, launch: Launch, log: &str) -> anyhow::Result<()> {
@@ -77,7 +76,8 @@ impl Options {
             }
             tracing::info!(role = "worker", address = %listener.local_addr()?, "listening");
             let drain = CancellationToken::new();
-            let serving = earmark_worker::serve(listener.try_into()?, transport, drain.cancelled());
+            let serving =
+                earmark_worker::serve(listener.try_into()?, transport, Box::pin(drain.clone().cancelled_owned()));
             let stopped = async {
                 // A signal to the whole group is for the api, which needs its child until it has drained.
                 if launch == Launch::Child {

@@ -10,8 +10,7 @@ use earmark_api::config::Config;
 use earmark_proto::transport::{TlsFiles, default_server_name};
 use tonic::transport::Uri;
 
-#[derive(Default, clap::Args)]
-#[group(requires = "role")]
+#[derive(Default, PartialEq, clap::Args)]
 pub struct Options {
     /// Where the api reaches this worker
     #[arg(long, value_name = "ADDRESS")]
