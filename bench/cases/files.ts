@@ -30,7 +30,7 @@ async function sample({ earmark }: Deployment, user: User, bytes: number): Promi
 export function files(): Promise<void> {
   return deploy(async (deployment) => {
     const [user, grid] = [await deployment.account(), new Grid<Cost>("file")];
-    const sizes = [KB, ...size([MB, 10 * MB, 100 * MB], [100 * KB])];
+    const sizes = [KB, ...size([MB, 10 * MB, 100 * MB], [MB])];
     const [tiny, ...samples] = await Promise.all(sizes.map((bytes) => sample(deployment, user, bytes)));
 
     await eachInterface(user, deployment.earmark.server.grpcUrl, async (name, { upload, download, most }) => {

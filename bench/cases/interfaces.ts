@@ -5,7 +5,8 @@ import { agentNode, saveAutomation } from "../../tests/support/runs.ts";
 import { eachInterface } from "../interfaces/index.ts";
 import type { Interface } from "../interfaces/interface.ts";
 import { deploy } from "../support/deployment.ts";
-import { type Cost, measure, type Work } from "../support/measure.ts";
+import { turn } from "../support/http.ts";
+import { type Cost, measure, repeat, type Work } from "../support/measure.ts";
 import { answerTo, message, type Request } from "../support/model.ts";
 import { KB, MB, size } from "../support/options.ts";
 import { format, formatBytes, Grid } from "../support/table.ts";
@@ -37,8 +38,8 @@ async function automation(user: User, count: number, shape: "in a chain" | "side
 async function features(user: User): Promise<Feature[]> {
   const nodes = size([10, 100], [3]);
   return [
-    ...size([KB, 100 * KB, MB], [KB]).map((bytes) => turnWith(`${formatBytes(bytes)} message`, { bytes })),
-    ...size([1000, 10_000], [150]).map((chunks) => turnWith(`${format(chunks)}-chunk answer`, { chunks })),
+    ...size([KB, 100 * KB, MB], [MB]).map((bytes) => turnWith(`${formatBytes(bytes)} message`, { bytes })),
+    ...size([1000, 10_000], [10_000]).map((chunks) => turnWith(`${format(chunks)}-chunk answer`, { chunks })),
     ...size([1, 2, 20], [2]).map((tools) => turnWith(`tool calls: ${tools}`, { tools })),
     ...(await Promise.all(nodes.map((count) => automation(user, count, "in a chain")))),
     ...(await Promise.all(nodes.map((count) => automation(user, count, "side by side")))),
@@ -51,6 +52,7 @@ export function interfaces(): Promise<void> {
   const config = { models: { small: { context_tokens: 2_000_000 } } };
   return deploy(async (deployment) => {
     const user = await deployment.account();
+    await repeat(() => turn(user), { rounds: size(500, 50), clients: 8 });
     const [all, grid] = [await features(user), new Grid<Cost>("feature")];
     await eachInterface(user, deployment.earmark.server.grpcUrl, async (name, through) => {
       for (const [feature, workFor] of all) {

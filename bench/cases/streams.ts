@@ -31,6 +31,6 @@ function hold(count: number): Promise<Row> {
 
 export async function streams(): Promise<void> {
   const rows: Row[] = [];
-  for (const count of size([500, 5000], [50])) rows.push(await hold(count));
+  for (const count of size([500, 5000], [500])) rows.push(await hold(count));
   table("Resident memory that open streams add to a fresh server:", rows);
 }

@@ -2,7 +2,7 @@
 
 import type { Deployment } from "./deployment.ts";
 import { type Caller, call, rotation, turn } from "./http.ts";
-import { type Cost, loadColumns, measure } from "./measure.ts";
+import { type Cost, loadColumns, measure, repeat } from "./measure.ts";
 import { Grid, percent, table } from "./table.ts";
 
 const CLIENTS = 64;
@@ -15,6 +15,8 @@ export class Growth {
 
   /** `paths` may hold `{names}`, whose values are in `ids`. The admin's routes get the admin key. */
   async read(size: string, user: Caller, paths: string[], ids: Record<string, string> = {}): Promise<void> {
+    // Warms each connection of the pool, or the first row would pay for that.
+    await repeat(() => call(user, paths[0]), { rounds: 64 });
     for (const path of paths) {
       const caller = path.startsWith("/v1/admin/") ? this.deployment.earmark.admin : user;
       const filled = path.replace(/\{(\w+)\}/g, (_, name) => ids[name]);
