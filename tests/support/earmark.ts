@@ -1,6 +1,4 @@
-import { mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
-import { join } from "node:path";
+import { rm } from "node:fs/promises";
 import { Client } from "./client.ts";
 import { ADMIN_KEY, baseConfig, type Config, merge, SECRETS } from "./config.ts";
 import { Database } from "./database.ts";
@@ -8,6 +6,7 @@ import { DatabaseProxy } from "./database-proxy.ts";
 import type { ToolCall } from "./dialects.ts";
 import { Grpc } from "./grpc.ts";
 import { Postgres } from "./postgres.ts";
+import { temporaryFolder } from "./process.ts";
 import { Provider, type Script } from "./provider.ts";
 import { Server, type ServerOptions } from "./server.ts";
 import type { Json, Stream } from "./stream.ts";
@@ -153,7 +152,7 @@ export class Earmark {
 
   private async setUp(): Promise<void> {
     const { config, postgres, proxy, serve = true } = this.options;
-    this.dir = await mkdtemp(join(tmpdir(), "earmark-test-"));
+    this.dir = temporaryFolder("test");
     this.defer(() => rm(this.dir, { recursive: true, force: true }));
 
     const shared = postgres ? undefined : process.env.TEST_POSTGRES_URL;

@@ -1,9 +1,8 @@
 import { execFileSync, type SpawnOptions, spawnSync } from "node:child_process";
-import { chown, mkdtemp, rm } from "node:fs/promises";
-import { tmpdir } from "node:os";
+import { chown, rm } from "node:fs/promises";
 import { join } from "node:path";
 import { freePort } from "./network.ts";
-import { Process, run } from "./process.ts";
+import { Process, run, temporaryFolder } from "./process.ts";
 
 /** Debian keeps the server's programs off PATH. */
 function program(name: string): string {
@@ -29,7 +28,7 @@ export class Postgres {
   ) {}
 
   static async start(settings: Record<string, string> = {}): Promise<Postgres> {
-    const dir = await mkdtemp(join(tmpdir(), "earmark-postgres-"));
+    const dir = temporaryFolder("postgres");
     const user = unprivileged();
     if (user.uid && user.gid) await chown(dir, user.uid, user.gid);
     const args = ["-D", dir, "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "--no-sync"];

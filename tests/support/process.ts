@@ -1,13 +1,24 @@
 import { type ChildProcess, type SpawnOptions, spawn } from "node:child_process";
-import { readdirSync, readFileSync } from "node:fs";
+import { mkdtempSync, readdirSync, readFileSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { until } from "./waiting.ts";
 
 const running = new Set<Process>();
+const folders: string[] = [];
 
 process.on("exit", () => {
   for (const child of running) child.signalGroup("SIGKILL");
+  for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
 });
 for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+
+/** A folder that is removed when this process ends, at the latest. */
+export function temporaryFolder(purpose: string): string {
+  const folder = mkdtempSync(join(tmpdir(), `earmark-${purpose}-`));
+  folders.push(folder);
+  return folder;
+}
 
 /** A program in a process group of its own, which ends with this one at the latest. */
 export class Process {
