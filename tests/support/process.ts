@@ -7,11 +7,19 @@ import { until } from "./waiting.ts";
 const running = new Set<Process>();
 const folders: string[] = [];
 
-process.on("exit", () => {
+function leaveNothing(): void {
   for (const child of running) child.signalGroup("SIGKILL");
   for (const folder of folders) rmSync(folder, { recursive: true, force: true, maxRetries: 5 });
-});
-for (const signal of ["SIGINT", "SIGTERM"]) process.once(signal, () => process.exit(1));
+}
+
+process.on("exit", leaveNothing);
+for (const signal of ["SIGINT", "SIGTERM"]) {
+  // The signal is raised again because vitest replaces process.exit.
+  process.once(signal, () => {
+    leaveNothing();
+    process.kill(process.pid, signal);
+  });
+}
 
 /** A folder that is removed when this process ends, at the latest. */
 export function temporaryFolder(purpose: string): string {
