@@ -40,6 +40,8 @@ impl Client {
         let base = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
         let base = base.ok_or_else(|| Error::invalid(format!("`{url}` is not a URL such as http://127.0.0.1:8080")))?;
         let mut http = reqwest::Client::builder().redirect(reqwest::redirect::Policy::none());
+        // A proxy that compresses a stream holds it back, and any crate in a build can turn compression on.
+        http = http.no_gzip().no_deflate();
         // Reading the system's certificates takes longer than a whole turn on loopback.
         if base.scheme() == "http" {
             http = http.tls_certs_only([]);
