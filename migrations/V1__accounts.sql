@@ -2,6 +2,9 @@
 --
 -- One rule orders everything: whoever changes an account's money, turns or runs first locks the account's row
 -- (see apply_batch). Nothing else is ever waited for, so nothing can deadlock.
+--
+-- Only primary keys lead with the account. Where accounts look small, the planner would take any other such index
+-- for as good, and then read a busy account's every row to find one.
 
 -- The time that money, windows and schedules go by.
 CREATE FUNCTION clock() RETURNS timestamptz LANGUAGE sql STABLE RETURN now();
@@ -35,6 +38,7 @@ CREATE TABLE accounts (
     payment_failed     boolean NOT NULL DEFAULT false,
     has_user_limits    boolean NOT NULL DEFAULT false, -- user_months is kept only then
     created_at         timestamptz NOT NULL DEFAULT clock(),
+    unblocked_at       timestamptz,                    -- when money last came, or a plan or limit changed
 
     credit             bigint NOT NULL DEFAULT 0,      -- below zero while the credit line is in use
     month              date NOT NULL DEFAULT this_month(),
@@ -69,7 +73,7 @@ CREATE TABLE users (
     disabled       boolean NOT NULL DEFAULT false,
     created_at     timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (account_id, id),
-    UNIQUE (account_id, external_id)
+    UNIQUE (external_id, account_id)
 );
 
 CREATE TABLE api_keys (

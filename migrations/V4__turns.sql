@@ -30,6 +30,7 @@ CREATE TABLE turns (
     user_id          uuid NOT NULL,
     ordinal          bigint NOT NULL,
     idempotency_key  text NOT NULL,
+    key_id           uuid,                   -- of the user and the key; null once the key is free again
     fingerprint      uuid,                   -- of the first request; null while only a cancel has named this id
     message_hash     uuid,
     session_id       uuid NOT NULL,
@@ -59,9 +60,8 @@ CREATE TABLE turns (
     PRIMARY KEY (account_id, id),
     CONSTRAINT a_charge_is_held_until_the_end CHECK (CASE WHEN state > 'running' THEN held = 0 ELSE charged <= held END)
 );
--- A turn that ended without running gives its key back.
-CREATE UNIQUE INDEX turns_by_key ON turns (account_id, idempotency_key, user_id) WHERE state < 'running' OR number IS NOT NULL;
-CREATE INDEX turns_by_user ON turns (account_id, user_id, ordinal);
+CREATE UNIQUE INDEX turns_by_key ON turns (key_id, account_id);
+CREATE INDEX turns_by_user ON turns (user_id, ordinal);
 CREATE INDEX open_turns ON turns (expires_at) WHERE state <= 'running';
 
 CREATE TABLE sessions (
@@ -141,7 +141,7 @@ BEGIN
     END IF;
     UPDATE turns SET
         state = t.state, states = t.states, state_times = t.state_times, expires_at = t.expires_at,
-        stop_reason = t.stop_reason, failure = t.failure, message_hash = t.message_hash, number = t.number,
+        key_id = t.key_id, stop_reason = t.stop_reason, failure = t.failure, message_hash = t.message_hash, number = t.number,
         held = t.held, charged = t.charged, price_percent = t.price_percent, terms = t.terms, owner = t.owner,
         attempt = t.attempt, claim = t.claim, commits = t.commits, cancel_requested = t.cancel_requested
     WHERE (account_id, id) = (t.account_id, t.id) AND state::text = was::text;
@@ -161,6 +161,9 @@ BEGIN
         a.open_turns := a.open_turns - 1;
         a.running_turns := a.running_turns - (was = 'running')::int;
         a := save_funds(settle(a, t.user_id, t.month, t.held, t.charged, t.id));
+    END IF;
+    IF t.number IS NULL THEN -- it never ran
+        t.key_id := NULL;
     END IF;
     t.held := 0;
     t.stop_reason := reason;

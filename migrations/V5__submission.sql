@@ -7,6 +7,7 @@ CREATE TYPE submission AS (
     "user"        uuid,
     api_key       uuid,
     key           text,
+    key_id        uuid,
     fingerprint   uuid,
     session       uuid,
     agent         text,
@@ -96,8 +97,7 @@ BEGIN
 
     SELECT * INTO t FROM turns WHERE (account_id, id) = (a.id, c.turn);
     IF NOT FOUND THEN
-        SELECT * INTO t FROM turns
-        WHERE (account_id, idempotency_key) = (a.id, c.key) AND user_id::text = c.user::text AND (state < 'running' OR number IS NOT NULL);
+        SELECT * INTO t FROM turns WHERE key_id = c.key_id;
     END IF;
     IF FOUND THEN
         t := unless_expired(a, t);
@@ -112,7 +112,7 @@ BEGIN
         RETURN refuse('rate_limited', format('the account already has %s open turns', a.open_turns));
     ELSE
         t := new_turn(a, c.turn, c.user);
-        t.idempotency_key := c.key; t.fingerprint := c.fingerprint; t.session_id := c.session;
+        t.idempotency_key := c.key; t.key_id := c.key_id; t.fingerprint := c.fingerprint; t.session_id := c.session;
         t.agent := c.agent; t.max_charge := c.max_charge; t.run_id := c.run;
     END IF;
     was := t.state;

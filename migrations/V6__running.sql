@@ -102,8 +102,8 @@ CREATE TABLE files (
     created_at timestamptz NOT NULL DEFAULT now(),
     PRIMARY KEY (account_id, id)
 );
-CREATE INDEX files_by_turn ON files (account_id, session_id, turn_id);
-CREATE INDEX vault ON files (account_id, user_id, id) WHERE upload_id IS NULL AND state = 'kept';
+CREATE INDEX files_by_turn ON files (session_id, account_id, turn_id);
+CREATE INDEX vault ON files (user_id, id) WHERE upload_id IS NULL AND state = 'kept';
 CREATE INDEX loose_files ON files (created_at) WHERE state <> 'kept';
 
 CREATE FUNCTION upload_json(f files) RETURNS jsonb LANGUAGE sql STABLE

@@ -41,9 +41,9 @@ CREATE TABLE runs (
     created_at      timestamptz NOT NULL DEFAULT clock(),
     updated_at      timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (account_id, id),
-    UNIQUE (account_id, automation_id, idempotency_key)
+    UNIQUE (automation_id, idempotency_key, account_id)
 );
-CREATE INDEX runs_by_user ON runs (account_id, user_id, id);
+CREATE INDEX runs_by_user ON runs (user_id, id);
 CREATE INDEX open_runs ON runs (state, account_id) WHERE state IN ('running', 'suspended');
 
 CREATE TABLE run_nodes (
@@ -134,6 +134,7 @@ END $$;
 -- Called whenever money or a limit changes. A run that still cannot be paid for suspends again, at no charge.
 CREATE FUNCTION wake_runs(account uuid) RETURNS void LANGUAGE plpgsql AS $$
 BEGIN
+    UPDATE accounts SET unblocked_at = clock() WHERE id = account;
     PERFORM resume_run(account, id, '{suspended}') FROM runs WHERE account_id = account AND state IN ('running', 'suspended');
 END $$;
 

@@ -23,6 +23,7 @@ mod tools;
 mod turns;
 mod verify;
 
+pub use billing::Amount;
 pub use db::migrate;
 pub use secrets::Secrets;
 pub use server::Api;

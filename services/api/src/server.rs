@@ -8,6 +8,7 @@ use anyhow::Context;
 use earmark_proto::transport::Transport;
 use earmark_proto::turn_service_server::TurnService;
 use earmark_proto::*;
+use futures::future::BoxFuture;
 use tokio::net::{TcpListener, lookup_host};
 use tokio::time::{sleep, timeout};
 use tonic::service::{LayerExt, Routes};
@@ -33,7 +34,12 @@ pub struct Api {
 
 impl Api {
     /// Migrates, and then serves on `listener`.
-    pub async fn start(config: Config, secrets: Secrets, listener: TcpListener) -> anyhow::Result<Self> {
+    // Boxed, or the caller's crate would compile all that it awaits a second time.
+    pub fn start(config: Config, secrets: Secrets, listener: TcpListener) -> BoxFuture<'static, anyhow::Result<Self>> {
+        Box::pin(Self::launch(config, secrets, listener))
+    }
+
+    async fn launch(config: Config, secrets: Secrets, listener: TcpListener) -> anyhow::Result<Self> {
         let transport = Transport::new(config.tls.as_ref())?;
         let address = advertised(&config, listener.local_addr()?).await?;
         let app = App::new(config, &secrets, &transport, address)?;

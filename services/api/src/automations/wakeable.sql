@@ -5,5 +5,5 @@ FROM runs r JOIN turns t ON (t.account_id, t.id) = (r.account_id, r.blocked_turn
 WHERE r.state = 'suspended' AND (
     t.failure->'blocked'->>'reason' = 'credits_held'
     OR t.month < this_month()
-    OR EXISTS (SELECT FROM ledger l WHERE l.account_id = r.account_id AND to_book = 'credit' AND at > t.state_times[1])
+    OR (SELECT unblocked_at FROM accounts WHERE id = r.account_id) > t.state_times[1]
 )

@@ -70,7 +70,7 @@ impl SubAssign for Micros {
 pub struct Amount(pub Micros);
 
 impl Amount {
-    fn parse(text: &str) -> Option<Self> {
+    pub fn parse(text: &str) -> Option<Self> {
         let (whole, fraction) = text.split_once('.').unwrap_or((text, ""));
         let digits = format!("{whole}{fraction:0<6}");
         let is_plain = !whole.is_empty() && fraction.len() <= 6 && digits.bytes().all(|byte| byte.is_ascii_digit());

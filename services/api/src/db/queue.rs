@@ -12,11 +12,12 @@ const SHARE_OF_A_BATCH: usize = 64;
 pub struct Queues<T> {
     waiting: HashMap<AccountId, VecDeque<T>>,
     ready: VecDeque<AccountId>,
+    count: usize,
 }
 
 impl<T> Default for Queues<T> {
     fn default() -> Self {
-        Self { waiting: HashMap::new(), ready: VecDeque::new() }
+        Self { waiting: HashMap::new(), ready: VecDeque::new(), count: 0 }
     }
 }
 
@@ -27,6 +28,7 @@ impl<T> Queues<T> {
             VecDeque::new()
         });
         queue.push_back(item);
+        self.count += 1;
     }
 
     /// Takes a batch. Each of its accounts must be given back.
@@ -39,12 +41,14 @@ impl<T> Queues<T> {
             items.extend(queue.drain(..queue.len().min(SHARE_OF_A_BATCH)));
             accounts.push(account);
         }
+        self.count -= items.len();
         (accounts, items)
     }
 
     /// `unfinished` go first next time.
     pub fn give_back(&mut self, account: AccountId, unfinished: Vec<T>) {
         let Entry::Occupied(mut queue) = self.waiting.entry(account) else { return };
+        self.count += unfinished.len();
         for item in unfinished.into_iter().rev() {
             queue.get_mut().push_front(item);
         }
@@ -55,11 +59,11 @@ impl<T> Queues<T> {
         }
     }
 
-    /// What a new command of this account would wait behind, if that is more than a few batches.
+    /// The oldest item that a new one of this account would wait behind, if more than a batch is waiting in all.
     pub fn backlog(&self, account: AccountId) -> Option<&T> {
-        let own = self.waiting.get(&account).filter(|queue| queue.len() > 4 * SHARE_OF_A_BATCH);
-        let all = || self.ready.front().filter(|_| self.ready.len() > 2 * BATCH_SIZE).map(|first| &self.waiting[first]);
-        own.or_else(all)?.front()
+        let first_in_line = self.ready.front().filter(|_| self.ready.len() > BATCH_SIZE);
+        let queue = self.waiting.get(&account).or_else(|| self.waiting.get(first_in_line?))?;
+        queue.front().filter(|_| self.count > BATCH_SIZE)
     }
 }
 

@@ -18,6 +18,18 @@ pub fn media_of(media_type: &str) -> Option<Media> {
     }
 }
 
+/// Stricter than `infer`, which takes any text that starts with "GIF" for an image.
+fn signature(head: &[u8]) -> Option<&'static str> {
+    match head {
+        [0x89, b'P', b'N', b'G', ..] => Some("image/png"),
+        [0xFF, 0xD8, 0xFF, ..] => Some("image/jpeg"),
+        [b'G', b'I', b'F', b'8', b'7' | b'9', b'a', ..] if head.contains(&0) => Some("image/gif"),
+        [b'R', b'I', b'F', b'F', _, _, _, _, b'W', b'E', b'B', b'P', ..] => Some("image/webp"),
+        [b'%', b'P', b'D', b'F', b'-', ..] => Some("application/pdf"),
+        _ => None,
+    }
+}
+
 /// The type and subtype of a Content-Type, if it has them.
 pub fn essence(declared: &str) -> Option<String> {
     declared.parse::<mime::Mime>().ok().map(|mime| mime.essence_str().to_owned()).filter(|essence| essence.len() <= 255)
@@ -50,7 +62,7 @@ impl Inspector {
             },
             text: Some(UTF_8.new_decoder()),
         };
-        if let Some((found, media)) = found.and_then(|found| Some((found, media_of(found)?))) {
+        if let Some((found, media)) = signature(head).and_then(|found| Some((found, media_of(found)?))) {
             (inspector.media_type, inspector.text) = (found.into(), None);
             if !readable.contains(&media) {
                 return Err(inspector.unreadable());

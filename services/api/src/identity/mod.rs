@@ -60,11 +60,11 @@ impl App {
         let credential = if verify_slices_are_equal(&hash, &identities.admin_key).is_ok() {
             return Ok(Caller::Admin);
         } else if secret.starts_with(keys::PREFIX) {
-            identities.keys.get_or_insert_async(&hash, keys::find(&self.db, &hash)).await?
+            identities.keys.get_or_insert_async(&hash, async { Box::pin(keys::find(&self.db, &hash)).await }).await?
         } else if let Some(credential) = identities.tokens.read_user(secret)? {
             Arc::new(credential)
         } else if let Some(login) = &identities.login {
-            Arc::new(login.credential(self, secret).await?)
+            Arc::new(Box::pin(login.credential(self, secret)).await?)
         } else {
             return Err(unauthenticated("this is not a valid API key or token"));
         };

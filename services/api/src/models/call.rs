@@ -1,24 +1,16 @@
 //! One model call: hold its worst case, stream it, and charge what it used.
 
-use std::future::poll_fn;
-use std::pin::pin;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::Poll;
-
 use earmark_connectors::providers::{Prompt, ProviderError, Reply};
 use earmark_proto::{
     AuditEntry, AuditKind, BillingBlockEnvelope, BlockReason, ErrorCode, Finish, StopReason, UsageKind,
 };
 
-use super::{Model, Size};
+use super::{Model, Size, relay};
 use crate::automations;
 use crate::billing::Rates;
 use crate::error::{Failure, Result};
 use crate::running::journal::{Entry, Step, audit};
 use crate::running::{Ending, LiveTurn, Use};
-
-/// Readers are woken at least this often while text keeps coming.
-const WAKE_AFTER_BYTES: usize = 4096;
 
 pub struct Call<'a> {
     pub model: &'a Model,
@@ -57,7 +49,7 @@ impl CallError {
 pub async fn make(
     turn: &LiveTurn,
     Call { model, prompt, size, is_visible }: Call<'_>,
-    mut on_text: impl FnMut(&str) + Send,
+    on_text: impl FnMut(&str) + Send,
     shape: impl FnOnce(&mut Step, &Reply, &[Entry]),
 ) -> Result<(Reply, Step), CallError> {
     let (rates, percent) = (turn.terms.rates, turn.price_percent());
@@ -77,22 +69,8 @@ pub async fn make(
     let cap = rates.affordable_output(permit.covers, model.billable(size), full_cap, percent);
     let prompt = Prompt { max_output_tokens: cap, api_key: own_key.as_ref(), ..prompt };
 
-    let (mut reply, unshown) = (Reply::default(), AtomicUsize::new(0));
-    let streaming = model.provider.stream(&prompt, &mut reply, |text| {
-        on_text(text);
-        if is_visible {
-            unshown.fetch_add(text.len(), Relaxed);
-            turn.feed.send_if_modified(|feed| {
-                feed.push_text(text);
-                false
-            });
-        }
-    });
-    let outcome = tokio::select! {
-        biased;
-        outcome = waking_readers(turn, streaming, &unshown) => Ok(outcome),
-        ending = turn.stopped() => Err(ending),
-    };
+    let mut reply = Reply::default();
+    let outcome = relay::stream(turn, &model.provider, &prompt, &mut reply, is_visible, on_text).await;
 
     let mut record = turn.record.lock().await;
     record.release(permit);
@@ -150,24 +128,4 @@ pub async fn make(
     }
     turn.check_running()?;
     Ok((reply, step))
-}
-
-/// The HTTP client hands over one chunk at a time, even when many have arrived. So readers are woken only once it
-/// has had its turn and brought nothing, and chunks that came together leave in one write. Nothing waits on a clock.
-async fn waking_readers<F: Future>(turn: &LiveTurn, streaming: F, unshown: &AtomicUsize) -> F::Output {
-    let (mut streaming, mut is_first) = (pin!(streaming), true);
-    poll_fn(|context| {
-        let before = unshown.load(Relaxed);
-        let poll = streaming.as_mut().poll(context);
-        let now = unshown.load(Relaxed);
-        if now > before && now < WAKE_AFTER_BYTES && !is_first && matches!(poll, Poll::Pending) {
-            context.waker().wake_by_ref();
-        } else if now > 0 {
-            is_first = false;
-            unshown.store(0, Relaxed);
-            turn.feed.send_modify(|_| {});
-        }
-        poll
-    })
-    .await
 }

@@ -5,6 +5,7 @@ mod attachments;
 mod call;
 mod history;
 mod own_agent;
+mod relay;
 mod service;
 mod step;
 mod window;

@@ -125,6 +125,15 @@ impl LiveTurn {
         }
     }
 
+    pub fn is_stopping(&self) -> bool {
+        self.ending.get().is_some()
+    }
+
+    /// Whether the turn goes on under another owner.
+    pub fn is_leaving(&self) -> bool {
+        matches!(self.ending.get(), Some(Ending::Fenced | Ending::HandedOver))
+    }
+
     /// Stops the turn, and returns what its worker should be told.
     pub fn halt(&self, ending: Ending) -> Failure {
         self.stop(ending);

@@ -66,7 +66,7 @@ impl App {
         }
         let sql = "SELECT r.url FROM turns t JOIN replicas r ON r.id = t.owner AND r.id <> $4 AND r.expires_at > now()
                    WHERE (t.account_id, t.id, t.user_id) = ($1, $2, $3) AND t.state = 'running'";
-        let owner = self.db.rows(sql, &[&account, &turn, &user, &self.replica.id]).await?;
+        let owner = Box::pin(self.db.rows(sql, &[&account, &turn, &user, &self.replica.id])).await?;
         owner.first().map(|row| self.peers.channel(row.get(0)).map(Found::Elsewhere)).transpose()
     }
 

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use earmark_proto::AuditKind;
 
-use crate::error::{Result, invalid_state, not_found};
+use crate::error::{Failure, Result, invalid_state, not_found, unavailable};
 use crate::running::journal::{Entry, audit};
 use crate::running::{LiveTurn, Progress};
 
@@ -39,13 +39,21 @@ pub async fn answer(turn: Arc<LiveTurn>, call_id: String, is_approved: bool) -> 
     if is_repeat(&progress, is_approved)? {
         return Ok(());
     }
-    turn.check_running().map_err(|_| invalid_state("the turn has ended"))?;
+    turn.check_running().map_err(|_| too_late(&turn))?;
     let tool = progress.announced.unwrap_or_default().tool_name;
     let mut noted = audit(AuditKind::Approval, &tool, if is_approved { "approved" } else { "declined" });
     noted.tool_call_id = Some(call_id.clone());
     record.audit.push(noted);
     record.push(if is_approved { Entry::Approved(call_id) } else { Entry::Declined(call_id) });
-    turn.commit(&mut record).await?;
+    turn.commit(&mut record).await.map_err(|_| too_late(&turn))?;
     turn.approvals.notify_waiters();
     Ok(())
+}
+
+fn too_late(turn: &LiveTurn) -> Failure {
+    if turn.is_leaving() {
+        unavailable("the turn is changing servers; try again")
+    } else {
+        invalid_state("the turn has ended")
+    }
 }

@@ -87,7 +87,7 @@ impl Outcome {
         let event = answer.event.clone();
         record.audit.push(noted);
         record.push(Entry::Answered(answer));
-        match models::next_call(turn, &record).filter(|_| turn.check_running().is_ok()) {
+        match models::next_call(turn, &record).filter(|_| !turn.is_stopping()) {
             Some(next) => turn.commit_before(&mut record, next).await?,
             None => turn.commit(&mut record).await?,
         }

@@ -15,6 +15,7 @@ pub struct Command<'a> {
     pub user: UserId,
     pub api_key: Option<Uuid>,
     pub key: &'a str,
+    pub key_id: Uuid,
     pub fingerprint: Option<Uuid>,
     pub session: SessionId,
     pub agent: &'a str,

@@ -12,7 +12,7 @@ use crate::app::App;
 use crate::billing::{Micros, patiently};
 use crate::error::{Result, internal, invalid, rate_limited, unavailable};
 use crate::identity::Credential;
-use crate::ids::{SessionId, TurnId};
+use crate::ids::{SessionId, TurnId, fingerprint};
 use crate::models::{Agent, Size};
 use crate::running::journal::{self, Entry};
 use crate::running::{self, Conversation, Job, LiveTurn, Outset, Terms};
@@ -79,6 +79,7 @@ impl Submission {
             user: self.credential.user,
             api_key: self.credential.api_key,
             key: &self.key,
+            key_id: fingerprint(&[self.credential.user.0.as_bytes(), self.key.as_bytes()]),
             fingerprint: self.fingerprint,
             session: self.session,
             agent,

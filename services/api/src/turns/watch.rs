@@ -43,7 +43,9 @@ pub fn events(
     mut cursor: Cursor,
     live: Option<watch::Receiver<Feed>>,
 ) -> BoxStream<TurnEvent> {
-    let (authorization, is_forwarded) = (metadata.get("authorization").cloned(), was_forwarded(metadata));
+    // A copy, because a clone would keep the connection's whole read buffer for as long as the stream is open.
+    let authorization = metadata.get("authorization").and_then(|value| value.as_bytes().try_into().ok());
+    let is_forwarded = was_forwarded(metadata);
     let reader = Reader { app, authorization, is_forwarded, account: credential.account, user: credential.user, turn };
     let mut known = live.map(Source::Feed);
     Box::pin(try_stream! {
