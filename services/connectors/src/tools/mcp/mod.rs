@@ -2,6 +2,8 @@
 
 mod connect;
 mod result;
+#[cfg(test)]
+mod tests;
 
 use std::sync::Arc;
 
