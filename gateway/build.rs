@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
-const SOURCES: [&str; 6] = ["package.json", "package-lock.json", "buf.yaml", "proto", "clients/typescript", "web"];
+const SOURCES: [&str; 7] =
+    ["package.json", "package-lock.json", "buf.yaml", "buf.gen.yaml", "proto", "clients/typescript", "web"];
 const PRODUCTS: [&str; 2] = ["node_modules", "dist"];
 
 fn main() -> io::Result<()> {
@@ -18,6 +19,8 @@ fn main() -> io::Result<()> {
         None => {
             if let Err(error) = build(&root) {
                 println!("cargo::warning=the web app is left out, because it needs Node to build: {error}");
+                println!("cargo::warning=to try again, run `cargo clean --release -p earmark-gateway` and build");
+                fs::create_dir_all(root.join("web/dist"))?;
             }
             root.join("web/dist")
         }
@@ -32,7 +35,6 @@ fn build(root: &Path) -> io::Result<()> {
     }
     fs::create_dir_all(root)?;
     for source in SOURCES {
-        println!("cargo::rerun-if-changed=../{source}");
         copy(&Path::new("..").join(source), &root.join(source))?;
     }
     let workspaces = ["--include-workspace-root", "-w", "clients/typescript", "-w", "web"];
@@ -42,6 +44,7 @@ fn build(root: &Path) -> io::Result<()> {
 
 fn copy(from: &Path, to: &Path) -> io::Result<()> {
     if !from.is_dir() {
+        println!("cargo::rerun-if-changed={}", from.display());
         return fs::copy(from, to).map(drop);
     }
     fs::create_dir_all(to)?;

@@ -9,6 +9,7 @@ use std::time::Duration;
 use axum::Router;
 use axum::serve::Listener;
 use earmark_proto::trace;
+use futures::future::BoxFuture;
 use http::Request;
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -33,7 +34,12 @@ struct Server {
 }
 
 /// Serves until `stop`, and then until the open requests have finished.
-pub async fn serve(mut listener: TcpListener, router: Router, settings: &Settings, stop: CancellationToken) {
+pub fn serve(
+    listener: TcpListener,
+    router: Router,
+    settings: &Settings,
+    stop: CancellationToken,
+) -> BoxFuture<'static, ()> {
     let request_timeout = settings.request_timeout;
     let mut builder = Builder::new(TokioExecutor::new());
     // Copying a small event beside its framing is cheaper than a vectored write.
@@ -41,18 +47,21 @@ pub async fn serve(mut listener: TcpListener, router: Router, settings: &Setting
     builder.http1().max_buf_size(BUFFER_BYTES);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(request_timeout).max_concurrent_streams(10_000);
     builder.http2().max_send_buf_size(BUFFER_BYTES);
-    let server = Arc::new(Server { builder, router: router.with_state(()), request_timeout });
-
-    let connections = TaskTracker::new();
-    while let Some((socket, _)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
-        connections.spawn(server.clone().converse(socket, stop.child_token()));
-    }
-    drop(listener);
-    connections.close();
-    connections.wait().await;
+    // Boxed, so that the server is compiled here and not in the crate that awaits it.
+    Box::pin(Arc::new(Server { builder, router: router.with_state(()), request_timeout }).accept(listener, stop))
 }
 
 impl Server {
+    async fn accept(self: Arc<Self>, mut listener: TcpListener, stop: CancellationToken) {
+        let connections = TaskTracker::new();
+        while let Some((socket, _)) = stop.run_until_cancelled(Listener::accept(&mut listener)).await {
+            connections.spawn(self.clone().converse(socket, stop.child_token()));
+        }
+        drop(listener);
+        connections.close();
+        connections.wait().await;
+    }
+
     async fn converse(self: Arc<Self>, socket: TcpStream, stop: CancellationToken) {
         let _ = socket.set_nodelay(true);
         let used = AtomicBool::new(false);

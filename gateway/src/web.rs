@@ -19,7 +19,6 @@ const ABSENT: &str = "The web app needs Node at build time, and this server was 
 
 #[derive(Embed)]
 #[folder = "$EARMARK_WEB_DIST"]
-#[allow_missing = true]
 struct Files;
 
 pub fn serve(request: &Request) -> Option<Response> {

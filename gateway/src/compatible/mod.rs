@@ -8,11 +8,11 @@ mod prompt;
 use serde::de::DeserializeOwned;
 
 use crate::reply::Error;
-use crate::request::{Call, parse_json};
+use crate::request::Call;
 
 /// These protocols send the whole conversation each time, with its files in it.
 const CONVERSATION_BYTES: usize = 32 << 20;
 
 async fn read_conversation<T: DeserializeOwned>(call: &mut Call) -> Result<T, Error> {
-    parse_json(&call.body.collect(call.body_limit().max(CONVERSATION_BYTES)).await?)
+    call.json(call.body_limit().max(CONVERSATION_BYTES)).await
 }

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
 use earmark_proto::{
-    Codec, CommitMessageRequest, MAX_MESSAGE_BYTES, SubmitTurnRequest, TurnEvent, Upload, UploadFileRequest,
-    WatchTurnRequest, trace,
+    Codec, CommitMessageRequest, DELEGATED_TOKEN, MAX_MESSAGE_BYTES, SubmitTurnRequest, TurnEvent, Upload,
+    UploadFileRequest, WatchTurnRequest, trace,
 };
 use futures::{Stream, StreamExt};
 use http::HeaderMap;
@@ -55,6 +55,12 @@ impl Caller {
     {
         let (request, path) = (self.request(message), rpc.path.clone());
         Ok(Box::pin(self.client().server_streaming(request, path, Codec::default())).await?.into_inner().boxed())
+    }
+
+    /// Has the api look at the credential, with a call that does nothing else.
+    pub async fn check(&self) -> Result<(), Status> {
+        let is_delegated = self.credential.as_ref().is_some_and(|(name, _)| name == DELEGATED_TOKEN);
+        self.unary(rpc::named(if is_delegated { "ListTools" } else { "GetIdentity" }), ()).await
     }
 
     pub async fn submit_turn(&self, message: SubmitTurnRequest) -> Result<Events, Status> {

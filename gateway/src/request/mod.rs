@@ -11,6 +11,7 @@ use axum::extract::{FromRequestParts, RawPathParams, Request};
 use http::Method;
 use http::header::AsHeaderName;
 use http::request::Parts;
+use serde::de::DeserializeOwned;
 
 pub use body::{Body, parse_json};
 pub use caller::{Caller, Events};
@@ -22,6 +23,8 @@ use crate::rpc::Rpc;
 
 /// Room for the fields around a message of the largest size.
 const ENVELOPE_BYTES: usize = 64 << 10;
+
+const UNCHECKED_BYTES: u64 = 256 << 10;
 
 /// A request that has been routed.
 pub struct Call {
@@ -48,6 +51,15 @@ impl Call {
         self.gateway.settings.message_bytes.saturating_add(ENVELOPE_BYTES)
     }
 
+    /// The JSON body of a request that needs a credential.
+    pub async fn json<T: DeserializeOwned>(&mut self, limit: usize) -> Result<T, Error> {
+        // The api sees the credential only with the message, and a stranger must not make us parse megabytes.
+        if self.body.length().is_none_or(|length| length > UNCHECKED_BYTES) {
+            self.caller()?.check().await?;
+        }
+        parse_json(&self.body.collect(limit).await?)
+    }
+
     pub async fn path_parameters(&mut self) -> Result<RawPathParams, Error> {
         let parameters = RawPathParams::from_request_parts(&mut self.head, &()).await;
         parameters.map_err(|rejection| Error::invalid(rejection.body_text()))
@@ -57,7 +69,7 @@ impl Call {
     pub async fn fields(&mut self, rpc: &Rpc) -> Result<Fields, Error> {
         let mut fields = Fields::new(rpc.method.input());
         if matches!(self.head.method, Method::POST | Method::PATCH) {
-            let body = parse_json(&self.body.collect(self.body_limit()).await?)?;
+            let body = self.json(self.body_limit()).await?;
             fields.read_body(body, self.head.method == Method::PATCH);
         }
         for (name, text) in &self.path_parameters().await? {

@@ -1,4 +1,4 @@
-use earmark_proto::{CompleteRequest, Role, Sampling, SubmitTurnRequest, Tool};
+use earmark_proto::{Attachment, ChatMessage, CompleteRequest, Role, Sampling, SubmitTurnRequest, Tool};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -19,7 +19,7 @@ pub struct Request {
     temperature: Option<f64>,
     top_p: Option<f64>,
     stop: Option<Stop>,
-    tools: Option<Vec<Function<Definition>>>,
+    tools: Option<Vec<Function>>,
     tool_choice: Option<ToolChoice>,
     response_format: Option<Value>,
     hidden: Option<bool>,
@@ -41,12 +41,12 @@ enum Stop {
 #[serde(untagged, expecting = "must be auto, none, required or one function")]
 enum ToolChoice {
     Mode(String),
-    Named(Function<Definition>),
+    Named(Function),
 }
 
 #[derive(Deserialize)]
-struct Function<T> {
-    function: T,
+struct Function {
+    function: Definition,
 }
 
 #[derive(Deserialize)]
@@ -68,6 +68,8 @@ impl Request {
         let mut history = translate(request.messages)?;
         let message = history.pop().filter(|message| message.role() == Role::User);
         let message = message.ok_or_else(|| Error::invalid("messages: the last one must be the user's"))?;
+        let mut files = take_files(&mut history);
+        files.extend(message.attachments);
         let turn = SubmitTurnRequest {
             turn_id,
             agent: request.model.unwrap_or_default(),
@@ -76,7 +78,7 @@ impl Request {
             max_output_tokens: request.max_completion_tokens.or(request.max_tokens),
             ..Default::default()
         };
-        Ok(Prompt { turn, files: message.attachments })
+        Ok(Prompt { turn, files })
     }
 
     pub fn into_model_call(self) -> Result<CompleteRequest, Error> {
@@ -118,4 +120,17 @@ impl Request {
         self.response_format.take_if(|format| format["type"] == "text");
         Ok(self)
     }
+}
+
+/// A turn's history is text alone, and every file is an upload of the new message.
+fn take_files(history: &mut [ChatMessage]) -> Vec<Attachment> {
+    let mut files = Vec::new();
+    for message in history {
+        for file in message.attachments.drain(..) {
+            files.push(file);
+            message.text +=
+                &format!("\n[Attached here: file {} of those that come with the last message]", files.len());
+        }
+    }
+    files
 }
