@@ -2,9 +2,10 @@
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { FREE_INPUT } from "../support/billing.ts";
-import { type Config, type Earmark, type Listener, merge, type Server, times } from "../support/index.ts";
+import { type Config, type Earmark, type Listener, merge, type Server, times, until } from "../support/index.ts";
 import type { Random } from "../support/random.ts";
 import { STEP_TOKENS, TOOLS } from "./jobs.ts";
+import { Link } from "./link.ts";
 
 export const SUBMIT_WINDOW_MS = 6000;
 
@@ -24,15 +25,19 @@ export function clusterConfig(providerUrl: string, toolsUrl: string, leaseMs: nu
   };
 }
 
-export type Roles = Record<"api" | "worker" | "gateway", Server[]>;
+export interface Roles {
+  api: Server[];
+  worker: Server[];
+  gateway: Server[];
+  /** Between Postgres and the first api. */
+  link: Link;
+}
 
-/** The first api reaches Postgres through the proxy, and the second directly. */
 export async function startRoles(earmark: Earmark): Promise<Roles> {
-  const direct = { database: { url: earmark.database.url } };
-  const api = [
-    await earmark.prepareServer({ role: "api" }),
-    await earmark.prepareServer({ role: "api", config: direct }),
-  ];
+  const link = await Link.start(earmark.postgres.port);
+  earmark.defer(() => link.listener.close());
+  const config = { database: { url: earmark.database.urlAt(link.listener.port) } };
+  const api = [await earmark.prepareServer({ role: "api", config }), await earmark.prepareServer({ role: "api" })];
   const args = api.flatMap(({ grpcUrl }) => ["--api", grpcUrl]);
   const worker = await times(2, () => earmark.addServer({ role: "worker", args }));
   const gateway = await times(2, async (index) => {
@@ -40,13 +45,13 @@ export async function startRoles(earmark: Earmark): Promise<Roles> {
     await api[index].start();
     return earmark.addServer({ role: "gateway", config: { gateway: { api_url: api[index].grpcUrl } } });
   });
-  return { api, worker, gateway };
+  return { api, worker, gateway, link };
 }
 
 /** Each fault returns once what it broke is back. An outage lasts up to two leases, so only some end in takeover. */
 export function faults(
-  { postgres, proxy }: Earmark,
-  roles: Roles,
+  { postgres }: Earmark,
+  { link, ...roles }: Roles,
   provider: Listener,
   random: Random,
   leaseMs: number,
@@ -66,8 +71,11 @@ export function faults(
     server.thaw();
   };
   const loseReplies = async (): Promise<void> => {
-    const cuts = times(3, () => proxy.cutAfterCommit(/apply_batch/));
-    await Promise.race([cuts, sleep(2 * leaseMs)]);
+    for (let round = 0; round < 3; round++) {
+      // The api repeats a commit at once, so it takes two losses in a row to reach its callers.
+      link.repliesToLose = random.between(1, 2);
+      await until(() => link.repliesToLose === 0, 2 * leaseMs).catch(() => {});
+    }
   };
   return Object.entries({
     "kill api": stop(roles.api, "SIGKILL"),
@@ -81,9 +89,10 @@ export function faults(
     "crash postgres": () => postgres.crash().then(() => postgres.resume()),
     "lose commit replies": loseReplies,
     "cut one api off postgres": async () => {
-      proxy.cut();
+      link.isDown = true;
+      link.listener.disconnect();
       await outage();
-      proxy.restore();
+      link.isDown = false;
     },
     "break provider streams": async () => provider.disconnect(),
   });

@@ -37,7 +37,8 @@ export async function runFaults(settings: Settings): Promise<Report> {
   const [provider, tools] = [await serveHttp(modelProvider(jobs)), await serveHttp(toolServer(findings))];
   const repeater = settings.broken === "repeated calls" ? await serveHttp(repeatingProxy(tools.url)) : undefined;
   const config = clusterConfig(provider.url, (repeater ?? tools).url, settings.leaseMs);
-  const earmark = await Earmark.start({ config, postgres: {}, proxy: true, serve: false });
+  // Only processes crash here, and with fsync each recovery would spend seconds on flushing the whole cluster.
+  const earmark = await Earmark.start({ config, postgres: { fsync: "off" }, serve: false });
   earmark.defer(() => Promise.all([provider.close(), tools.close(), repeater?.close()]));
   try {
     return await exercise(earmark, provider, { jobs, findings }, settings);

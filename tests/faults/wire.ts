@@ -59,7 +59,11 @@ export class Wire {
     while (!isLast(view.events.at(-1))) {
       const headers: Call["headers"] = lastId ? { "last-event-id": lastId } : {};
       const resume: Call = { method: "GET", path: `/v1/turns/${turnId}/events`, headers };
-      const answer = await this.attempt(lastId || !start ? resume : start, statuses, onEvent);
+      const answer = await this.attempt(lastId || !start ? resume : start, statuses, onEvent).catch(async (error) => {
+        const failed = (await Promise.all(approvals)).find((outcome) => outcome instanceof Error);
+        error.message += ` after ${JSON.stringify(view)} ${failed ?? ""}`;
+        throw error;
+      });
       if (answer?.status === 402) view.events.push({ type: "billing_required", ...answer.body });
       if (answer && answer.status !== 200) return { ...answer, view };
     }
@@ -96,9 +100,13 @@ export class Wire {
       };
       outgoing.on("error", () => finish());
       outgoing.on("response", (response) => {
+        const hangUp = (): void => {
+          finish();
+          outgoing.destroy();
+        };
+        if (drop === "head") return hangUp();
         collect(response, onEvent, finish);
-        if (drop === "head") response.destroy();
-        if (drop === "rest") response.once("data", () => response.destroy());
+        if (drop === "rest") response.once("data", hangUp);
       });
       outgoing.end(typeof body === "string" ? body : JSON.stringify(body));
     });

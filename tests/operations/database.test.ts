@@ -8,7 +8,7 @@ import { earmarkForTest, Gate, times, until } from "../support/vitest.ts";
 const withTool = ({ tools }) => ({ tools: { pay: tools.config("pay") }, agents: { default: { tools: ["pay"] } } });
 
 test("while Postgres is down new requests get 503, and running turns wait and finish", async () => {
-  const earmark = await earmarkForTest({ config: withTool, postgres: {} });
+  const earmark = await earmarkForTest({ config: withTool, postgres: { fsync: "off" } });
   const { provider, postgres, tools } = earmark;
   const user = await earmark.account();
   for (const stop of ["stop", "crash"]) {

@@ -5,8 +5,12 @@ import { earmarkForFile, Gate, until } from "../support/vitest.ts";
 const earmark = await earmarkForFile({
   config: ({ tools }) => ({
     turns: { lease: "4s" },
-    tools: { lookup: tools.config("lookup", { idempotent: true }), pay: tools.config("pay") },
-    agents: { default: { tools: ["lookup", "pay"] } },
+    tools: {
+      lookup: tools.config("lookup", { idempotent: true }),
+      pay: tools.config("pay"),
+      ask: tools.config("ask", { approval: true }),
+    },
+    agents: { default: { tools: ["lookup", "pay", "ask"] } },
   }),
 });
 const { provider, tools } = earmark;
@@ -77,6 +81,22 @@ test("a cancel holds although the turn's owner is dead", async () => {
   expect((await user.cancel(stream.turnId)).status).toBe(200);
   expect((await readToEnd(stream, user)).last).toMatchObject({ state: "cancelled", chargedMicros: "0" });
   expect(script.requests).toHaveLength(1);
+});
+
+test("an approval that reaches a former owner can be sent again, and then counts", async () => {
+  // With so long a lease, the owner does not learn that it has lost it.
+  const { server, user, stream } = await doomed([{ toolCalls: [{ name: "ask" }] }], { turns: { lease: "10m" } });
+  const { turnId, toolCallId } = await stream.event("approval_required");
+  await earmark.database.sql("UPDATE replicas SET expires_at = now() WHERE url = $1", server.grpcUrl);
+  await until(async () => (await user.audit(turnId)).some(({ kind }) => kind === "takeover"));
+
+  await until(async () => {
+    const { status } = await user.at(server).approve(turnId, toolCallId);
+    expect(status).toBeOneOf([200, 503]);
+    return status === 200;
+  });
+  expect((await readToEnd(stream, user)).last).toMatchObject({ state: "completed", chargedMicros: "1040" });
+  expect(tools.of(turnId)).toHaveLength(1);
 });
 
 test("an idempotent call in doubt is sent again under its key, and charged once", async () => {

@@ -3,7 +3,7 @@ import { issueCertificate } from "../support/certificates.ts";
 import { earmarkForTest, Gate, merge, times } from "../support/vitest.ts";
 
 test("Postgres is reached over TLS, and only with the right authority and name", async () => {
-  const earmark = await earmarkForTest({ postgres: {}, serve: false });
+  const earmark = await earmarkForTest({ postgres: { fsync: "off" }, serve: false });
   const { postgres, database } = earmark;
   const server = await earmark.prepareServer();
   const secured = (ca_file, sslmode = "require") => ({
