@@ -467,7 +467,7 @@ describe("automations", () => {
 });
 
 describe("an operator", () => {
-  test("makes an account, gives it credit and a limit, and reads a turn's timeline and the margin", async () => {
+  test("makes an account, and gives it credit and a limit", async () => {
     const page = await open(`/#admin=${ADMIN_KEY}`);
     await page.press("New account");
     await page.getByLabel("Name").fill("Globex");
@@ -486,9 +486,14 @@ describe("an operator", () => {
     await page.getByLabel("Monthly spending limit").fill("17");
     await page.press("Save");
     await page.see("Limit $17.00");
+    const balance = await user.ok("GET", "/v1/billing/balance");
+    expect(balance).toMatchObject({ balanceMicros: "19990000", spendingLimitMicros: "17000000" });
+  });
 
+  test("reads a turn's timeline and the margin", async () => {
+    const user = await earmark.account({ name: "Initech", credits: 20_000_000 });
     const { turnId } = (await user.run(provider.script({ toolCalls: [{ name: "dear" }] }).message)).last;
-    await page.reload();
+    const page = await open(`${user.accountPath.replace("/v1", "")}#admin=${ADMIN_KEY}`);
     await page.follow(turnId.slice(-8));
     await page.getByRole("listitem").first().waitFor();
     expect((await page.getByRole("listitem").allInnerTexts()).join().replace(/\s+/g, " ")).toMatch(
@@ -496,10 +501,16 @@ describe("an operator", () => {
     );
 
     await page.follow("Margin");
-    await page.getByRole("row", { name: "Globex $15.00 $0.00002 $15.00" }).waitFor();
-    await page.getByRole("img", { name: /Revenue \$15\.\d+ Cost \$0\.0+[1-9]\d* Margin \$15\./ }).waitFor();
+    await page.getByRole("row", { name: "Initech $15.00 $0.00002 $15.00" }).waitFor();
+    const [day] = (await earmark.admin.ok("GET", "/v1/admin/usage?groupBy=day")).rows;
+    const bars = await page
+      .getByRole("img", { name: /Revenue \$[1-9]/ })
+      .first()
+      .getAttribute("aria-label");
+    const amounts = [day.revenueMicros, day.costMicros, day.marginMicros].map((micros) => micros / 1e6);
+    expect(bars.match(/(?<=\$)[\d.]+/g).map(Number)).toEqual(amounts);
     const [download] = await Promise.all([page.waitForEvent("download"), page.follow("CSV")]);
-    expect(await readText(await download.createReadStream())).toContain("Globex");
+    expect(await readText(await download.createReadStream())).toContain("Initech");
   });
 
   test("is asked for the admin key, and a customer sees no accounts", async () => {

@@ -1,8 +1,8 @@
 import type { Automation, JsonValue } from "@earmark/client";
-import { History, Trash2, Workflow } from "lucide-react";
+import { History, Workflow } from "lucide-react";
 import type { ReactNode } from "react";
 import { earmark } from "../earmark";
-import { FormDialog } from "../ui/dialogs";
+import { DeleteDialog, FormDialog } from "../ui/dialogs";
 import { formatTime } from "../ui/format";
 import { Field, type Fields } from "../ui/forms";
 import { Page, Section } from "../ui/layout";
@@ -32,16 +32,9 @@ const COLUMNS: Column<Automation>[] = [
         >
           <Field label="Input" name="input" hint="Text, or a JSON object. Steps read it as {{input}}." />
         </FormDialog>
-        <FormDialog
-          title="Delete automation"
-          opener={<Trash2 />}
-          openerClass="icon"
-          submit="Delete"
-          danger
-          action={() => earmark.deleteAutomation({ automationId })}
-        >
+        <DeleteDialog title="Delete automation" action={() => earmark.deleteAutomation({ automationId })}>
           <p>“{name}” will not run again. Runs that have started go on.</p>
-        </FormDialog>
+        </DeleteDialog>
       </>
     ),
   },

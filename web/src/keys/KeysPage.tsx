@@ -1,9 +1,9 @@
 import type { ApiKey, ProviderKey } from "@earmark/client";
-import { KeyRound, Trash2 } from "lucide-react";
+import { KeyRound } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useScope, useViewer } from "../auth/viewer";
 import { earmark } from "../earmark";
-import { FormDialog, NewKeyDialog } from "../ui/dialogs";
+import { DeleteDialog, FormDialog, NewKeyDialog } from "../ui/dialogs";
 import { formatTime, sentence } from "../ui/format";
 import { Checkbox, Field, type Fields } from "../ui/forms";
 import { Page, Section } from "../ui/layout";
@@ -44,16 +44,9 @@ const PROVIDER_KEYS: Column<ProviderKey>[] = [
     title: "Delete",
     kind: "actions",
     cell: ({ providerKeyId }) => (
-      <FormDialog
-        title="Delete provider key"
-        opener={<Trash2 />}
-        openerClass="icon"
-        submit="Delete"
-        danger
-        action={() => earmark.deleteProviderKey({ providerKeyId })}
-      >
+      <DeleteDialog title="Delete provider key" action={() => earmark.deleteProviderKey({ providerKeyId })}>
         <p>Automations that use this key will fail.</p>
-      </FormDialog>
+      </DeleteDialog>
     ),
   },
 ];

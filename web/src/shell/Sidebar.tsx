@@ -7,7 +7,6 @@ import {
   LogOut,
   type LucideIcon,
   SquarePen,
-  Trash2,
   TrendingUp,
   Wallet,
   Workflow,
@@ -19,7 +18,7 @@ import { useBalance } from "../billing/queries";
 import { forgetConversation } from "../chat/conversations";
 import { earmark } from "../earmark";
 import { IconButton, reportFailure } from "../ui/actions";
-import { FormDialog } from "../ui/dialogs";
+import { DeleteDialog } from "../ui/dialogs";
 import { useList } from "../ui/queries";
 import { Loaded } from "../ui/states";
 import { ShowMore } from "../ui/Table";
@@ -121,16 +120,9 @@ function Chats(): ReactNode {
             .map(({ sessionId, title }) => (
               <div key={sessionId} className="chat-link">
                 <NavLink path={`/chat/${sessionId}`}>{title || "Untitled"}</NavLink>
-                <FormDialog
-                  title="Delete chat"
-                  opener={<Trash2 />}
-                  openerClass="icon"
-                  submit="Delete"
-                  danger
-                  action={() => remove(sessionId)}
-                >
+                <DeleteDialog title="Delete chat" action={() => remove(sessionId)}>
                   <p>“{title || "Untitled"}” and its files are removed for good. Its charges stay in your history.</p>
-                </FormDialog>
+                </DeleteDialog>
               </div>
             ))
         }

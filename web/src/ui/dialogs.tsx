@@ -1,4 +1,4 @@
-import { X } from "lucide-react";
+import { Trash2, X } from "lucide-react";
 import { type ReactNode, useEffect, useId, useRef, useState } from "react";
 import { CopyButton, IconButton } from "./actions";
 import { Form, type FormProps } from "./forms";
@@ -61,6 +61,10 @@ export function FormDialog({ title, opener, openerClass, action, ...form }: Form
       )}
     </>
   );
+}
+
+export function DeleteDialog(props: Pick<FormDialogProps, "title" | "action" | "children">): ReactNode {
+  return <FormDialog opener={<Trash2 />} openerClass="icon" submit="Delete" danger {...props} />;
 }
 
 export function NewKeyDialog({ apiKey, onClose }: { apiKey?: string; onClose: () => void }): ReactNode {

@@ -7,32 +7,37 @@ interface Headed {
   children: ReactNode;
 }
 
-export function Page({ title, lead, actions, children }: Headed): ReactNode {
+function Header({
+  level: Heading,
+  title,
+  lead,
+  actions,
+}: Omit<Headed, "children"> & { level: "h1" | "h2" }): ReactNode {
+  return (
+    <header>
+      <div>
+        <Heading>{title}</Heading>
+        {lead && <p>{lead}</p>}
+      </div>
+      <div className="actions">{actions}</div>
+    </header>
+  );
+}
+
+export function Page({ children, ...header }: Headed): ReactNode {
   return (
     <div className="page">
-      <title>{`${title} · Earmark`}</title>
-      <header>
-        <div>
-          <h1>{title}</h1>
-          {lead && <p>{lead}</p>}
-        </div>
-        <div className="actions">{actions}</div>
-      </header>
+      <title>{`${header.title} · Earmark`}</title>
+      <Header level="h1" {...header} />
       {children}
     </div>
   );
 }
 
-export function Section({ title, lead, actions, children }: Headed): ReactNode {
+export function Section({ children, ...header }: Headed): ReactNode {
   return (
-    <section aria-label={title}>
-      <header>
-        <div>
-          <h2>{title}</h2>
-          {lead && <p>{lead}</p>}
-        </div>
-        <div className="actions">{actions}</div>
-      </header>
+    <section aria-label={header.title}>
+      <Header level="h2" {...header} />
       {children}
     </section>
   );

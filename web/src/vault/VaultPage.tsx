@@ -1,8 +1,8 @@
 import type { VaultFile } from "@earmark/client";
-import { Archive, Trash2 } from "lucide-react";
+import { Archive } from "lucide-react";
 import type { ReactNode } from "react";
 import { earmark } from "../earmark";
-import { FormDialog } from "../ui/dialogs";
+import { DeleteDialog } from "../ui/dialogs";
 import { formatSize, formatTime } from "../ui/format";
 import { Page } from "../ui/layout";
 import { useList } from "../ui/queries";
@@ -26,16 +26,9 @@ const COLUMNS: Column<VaultFile>[] = [
     title: "Delete",
     kind: "actions",
     cell: ({ name, vaultFileId }) => (
-      <FormDialog
-        title="Delete file"
-        opener={<Trash2 />}
-        openerClass="icon"
-        submit="Delete"
-        danger
-        action={() => earmark.deleteVaultFile({ vaultFileId })}
-      >
+      <DeleteDialog title="Delete file" action={() => earmark.deleteVaultFile({ vaultFileId })}>
         <p>“{name}” is removed for good.</p>
-      </FormDialog>
+      </DeleteDialog>
     ),
   },
 ];
