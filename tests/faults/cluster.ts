@@ -15,7 +15,7 @@ export function clusterConfig(providerUrl: string, toolsUrl: string, leaseMs: nu
     return [name, { kind: "http", url: `${toolsUrl}/${name}`, price: `${micros / 1e6}`, ...described, ...rules }];
   });
   return {
-    turns: { lease: `${leaseMs}ms`, submit_window: `${SUBMIT_WINDOW_MS}ms` },
+    turns: { lease: `${leaseMs}ms`, sweep_interval: "1s", submit_window: `${SUBMIT_WINDOW_MS}ms` },
     // As behind a load balancer. It is part of each billing block.
     gateway: { public_url: "https://earmark.example" },
     providers: { openai: { base_url: providerUrl } },
