@@ -15,7 +15,8 @@ pub const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 pub fn client() -> anyhow::Result<Client> {
     static CLIENT: LazyLock<reqwest::Result<Client>> = LazyLock::new(|| {
         let builder = Client::builder().user_agent(concat!("earmark/", env!("CARGO_PKG_VERSION")));
-        builder.redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT).build()
+        // A proxy that compresses a model's stream would hold it back.
+        builder.no_gzip().no_deflate().redirect(Policy::none()).connect_timeout(CONNECT_TIMEOUT).build()
     });
     CLIENT.as_ref().cloned().map_err(|error| anyhow!("cannot set up HTTPS: {error:?}"))
 }
