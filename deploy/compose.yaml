@@ -8,7 +8,7 @@ x-earmark: &earmark
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
   # Longer than api.drain_timeout.
-  stop_grace_period: 75s
+  stop_grace_period: 100s
 
 services:
   gateway:

@@ -28,7 +28,8 @@ BEGIN
         ELSE
             SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE SKIP LOCKED;
         END IF;
-        IF NOT FOUND THEN
+        -- An account's first user limit reads all its turns, which no other account should wait for.
+        IF NOT FOUND OR (NOT wait AND names[i] LIKE '%_user' AND commands[i]->>'spending_limit' IS NOT NULL) THEN
             answer := CASE WHEN wait THEN refuse('not_found', 'no such account') END;
         ELSE
             p := plan_of(a);

@@ -229,7 +229,12 @@ BEGIN
         RETURN refuse('not_found', 'no such session');
     ELSIF EXISTS (SELECT FROM turns WHERE (account_id, id) = (a.id, s.last_turn_id) AND NOT is_final(state)) THEN
         RETURN refuse('session_busy', 'the session has a running turn; cancel it first');
+    ELSIF is_awaited_by_run(s) THEN
+        RETURN refuse('session_busy', 'an automation run will go on from this session; cancel the run first');
     END IF;
+    UPDATE run_nodes n SET has_run = false FROM turns last, turns latest
+    WHERE (last.account_id, last.id) = (a.id, s.last_turn_id) AND (n.account_id, n.run_id) = (a.id, last.run_id)
+      AND (latest.account_id, latest.id) = (a.id, n.turn_id) AND latest.session_id = s.id;
     UPDATE journal SET content = NULL WHERE (account_id, session_id) = (a.id, s.id) AND number >= s.kept_from;
     UPDATE files SET state = 'discarded' WHERE (account_id, session_id) = (a.id, s.id) AND state = 'kept';
     UPDATE sessions SET title = NULL, kept_from = turns + 1, window_from = turns + 1 WHERE (account_id, id) = (a.id, s.id);

@@ -54,7 +54,7 @@ BEGIN
     IF ending IS NULL THEN
         t := save_turn(t, t.state);
     ELSIF t.cancel_requested THEN -- the cancel was acknowledged, so it wins
-        t := end_turn(a, t, 'cancelled', 'cancelled');
+        t := end_turn(a, t, 'cancelled', 'cancelled', NULL, c->>'output');
     ELSE
         t := end_turn(a, t, (ending->>'state')::turn_state, ending->>'reason', ending->'failure', c->>'output');
     END IF;

@@ -65,7 +65,7 @@ CREATE TABLE run_nodes (
 
 -- Nothing more starts once a node has stopped short.
 CREATE VIEW ready_nodes AS
-SELECT n.*, r.user_id, r.input, r.credential
+SELECT n.account_id, n.run_id, n.id, n.definition, n.tries, n.has_run, r.credential
 FROM runs r
 CROSS JOIN LATERAL (
     SELECT coalesce(array_agg(id) FILTER (WHERE state = 'completed'), '{}') AS completed,
@@ -74,6 +74,12 @@ CROSS JOIN LATERAL (
 ) so_far
 JOIN run_nodes n ON (n.account_id, n.run_id) = (r.account_id, r.id)
 WHERE r.state = 'running' AND NOT so_far.halted AND n.state = 'pending' AND n.after <@ so_far.completed;
+
+CREATE FUNCTION is_awaited_by_run(s sessions) RETURNS boolean LANGUAGE sql STABLE
+RETURN EXISTS (
+    SELECT FROM turns t JOIN runs r ON (r.account_id, r.id) = (t.account_id, t.run_id)
+    WHERE (t.account_id, t.id) = ((s).account_id, (s).last_turn_id) AND r.state IN ('running', 'suspended')
+);
 
 CREATE FUNCTION begin_node(t turns, node text, try int, runs_now boolean) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
@@ -147,6 +153,10 @@ BEGIN
         WHERE (account_id, user_id, id) = (a.id, r.user_id, r.automation_id) AND next_run_at = (c->>'tick')::timestamptz;
         IF NOT FOUND THEN
             RETURN refuse('invalid_state', 'the tick has been taken');
+        -- Runs that piled up would all spend the next top-up.
+        ELSIF EXISTS (SELECT FROM runs WHERE (state, account_id) = ('suspended', a.id) AND automation_id = r.automation_id)
+            OR (active_user(a.id, r.user_id, (r.credential->>'api_key')::uuid)).id IS NULL THEN
+            RETURN refuse('invalid_state', 'the tick is skipped');
         END IF;
     END IF;
     SELECT * INTO earlier FROM runs WHERE (account_id, automation_id, idempotency_key) = (a.id, r.automation_id, r.idempotency_key);
@@ -188,6 +198,7 @@ BEGIN
     ELSIF change = 'resume' AND r.state = 'cancelled' THEN
         RETURN refuse('invalid_state', 'the run was cancelled');
     ELSIF (change = 'resume' AND r.state <> 'completed') OR (change = 'wake' AND r.state = 'suspended') THEN
+        UPDATE runs SET credential = coalesce(c->'credential', credential) WHERE (account_id, id) = (a.id, r.id);
         PERFORM resume_run(a.id, r.id, '{suspended, failed, cancelled}');
     END IF;
     RETURN ok(to_jsonb(running));

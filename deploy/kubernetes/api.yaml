@@ -17,7 +17,7 @@ spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
       # Longer than the preStop sleep and api.drain_timeout together.
-      terminationGracePeriodSeconds: 80
+      terminationGracePeriodSeconds: 110
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }

@@ -15,7 +15,7 @@ spec:
     spec:
       automountServiceAccountToken: false
       enableServiceLinks: false
-      terminationGracePeriodSeconds: 80
+      terminationGracePeriodSeconds: 110
       securityContext:
         runAsNonRoot: true
         seccompProfile: { type: RuntimeDefault }

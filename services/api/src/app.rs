@@ -7,7 +7,7 @@ use std::sync::Arc;
 use anyhow::Context;
 use earmark_connectors::blobs::Blobs;
 use earmark_proto::transport::Transport;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -44,6 +44,9 @@ pub struct App {
     /// The drain is over, and whatever is still open should end.
     pub closed: CancellationToken,
 
+    /// Lets only a few of the readers who wait for a turn to start or move look for it at once.
+    pub waiting_readers: Semaphore,
+
     /// These two wake a chore before its time.
     pub runs_changed: Notify,
     pub files_discarded: Notify,
@@ -79,6 +82,7 @@ impl App {
             live: Registry::default(),
             owners: TaskTracker::new(),
             closed: CancellationToken::new(),
+            waiting_readers: Semaphore::new(2),
             runs_changed: Notify::new(),
             files_discarded: Notify::new(),
             config,

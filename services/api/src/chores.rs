@@ -21,6 +21,8 @@ pub async fn start(app: &'static App) -> anyhow::Result<()> {
     let (sweep, beat) = (app.config.turns.sweep_interval, app.replica.beat);
     let retention = app.config.retention.content.map_or(sweep, |age| sweep.max(age / 1000));
     repeat(app, "lease", beat, None, move || async move { app.replica.renew(app).await.map(|()| false) });
+    // Before any turn is adopted or started, so that it finds its tools.
+    let mut all_answered = app.catalog.discover().await;
     repeat(app, "takeover", beat, None, move || running::adopt_orphans(app, false));
     repeat(app, "lost starts", 5 * beat, None, move || running::adopt_orphans(app, true));
     repeat(app, "turn expiry", sweep, None, move || turns::expire(app));
@@ -36,7 +38,6 @@ pub async fn start(app: &'static App) -> anyhow::Result<()> {
         let webhook: &Webhook = Box::leak(Box::new(Webhook::register(app, name, config).await?));
         repeat(app, "webhooks", sweep.min(Duration::from_secs(1)), None, move || webhook.deliver(app));
     }
-    let mut all_answered = app.catalog.discover().await;
     tokio::spawn(async move {
         loop {
             sleep(if all_answered { 60 * sweep } else { sweep }).await;

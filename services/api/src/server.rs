@@ -23,9 +23,6 @@ use crate::running::Ending;
 use crate::secrets::Secrets;
 use crate::{accounts, automations, billing, chores, files, models, tools, turns};
 
-/// For tool calls in flight to finish, once the drain has run out of time.
-const HANDOVER: Duration = Duration::from_secs(10);
-
 pub struct Api {
     app: &'static App,
     routes: Routes,
@@ -70,8 +67,13 @@ impl Api {
         app.owners.close();
         self.health.set_service_status("", ServingStatus::NotServing).await;
         if timeout(app.config.api.drain_timeout, app.owners.wait()).await.is_err() {
-            app.live.all().iter().for_each(|turn| turn.stop(Ending::HandedOver));
-            let _ = timeout(HANDOVER, app.owners.wait()).await;
+            // The operator's own agent cannot be moved, so it has as long as tool calls in flight do.
+            let (turns, tools) = (app.live.all(), app.catalog.longest_timeout());
+            turns
+                .iter()
+                .filter(|turn| !app.own_agents.contains_key(&turn.agent))
+                .for_each(|turn| turn.stop(Ending::HandedOver));
+            let _ = timeout(tools + Duration::from_secs(2), app.owners.wait()).await;
         }
         app.closed.cancel();
         let _ = app.replica.retire().await;

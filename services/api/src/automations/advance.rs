@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use earmark_proto::{ErrorCode, Node, NodeKind, trace};
-use futures::future::join_all;
+use futures::{StreamExt, stream};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -24,7 +24,6 @@ struct Ready {
     definition: String,
     tries: i32,
     has_run: bool,
-    input: Option<String>,
     credential: Arc<Credential>,
 }
 
@@ -40,8 +39,9 @@ pub async fn sweep(app: &'static App) -> Result<bool> {
     Ok(false)
 }
 
+/// A few at a time, since each may hold a copy of a large input.
 async fn start_all(app: &'static App, ready: Vec<Ready>) {
-    join_all(ready.iter().map(|node| start_or_fail(app, node))).await;
+    stream::iter(ready).for_each_concurrent(32, |node| async move { start_or_fail(app, &node).await }).await;
 }
 
 async fn start_or_fail(app: &'static App, node: &Ready) {
@@ -72,9 +72,9 @@ async fn start(app: &'static App, ready: &Ready) -> Result<()> {
         message.check(app, &found.model)?;
         agent = Some((name, found));
     }
-    // Replicas that race for one try name the same turn, and only one of them starts it.
+    // Of replicas that race for one try, the commit lets one start it.
     let (session, attempt) = (Uuid::new_v5(&ready.run_id, ready.id.as_bytes()), ready.tries + 1);
-    let turn = TurnId(Uuid::new_v5(&session, &attempt.to_le_bytes()));
+    let turn = TurnId(Uuid::now_v7());
     let submission = Submission {
         credential: ready.credential.clone(),
         turn,
@@ -91,15 +91,20 @@ async fn start(app: &'static App, ready: &Ready) -> Result<()> {
     submission.submit(app).await.map(drop)
 }
 
-/// The run's input, and the outputs that the template names.
+/// Reads only what the template names.
 async fn values(app: &App, ready: &Ready, template: &Value) -> Result<template::Values> {
-    let parse = |json: Option<&str>| serde_json::from_str(json.unwrap_or("null")).map_err(internal);
-    let mut values = template::Values { input: parse(ready.input.as_deref())?, ..Default::default() };
-    let named = template::nodes_named(template).map_err(invalid)?;
-    if !named.is_empty() {
-        let sql = "SELECT id, output FROM run_nodes WHERE (account_id, run_id) = ($1, $2) AND id = ANY ($3)";
-        for row in app.db.rows(sql, &[&ready.credential.account, &ready.run_id, &named]).await? {
-            values.outputs.insert(row.get(0), parse(row.get(1))?);
+    let (mut values, sources) = (template::Values::default(), template::sources(template).map_err(invalid)?);
+    if sources.is_empty() {
+        return Ok(values);
+    }
+    let nodes: Vec<&str> = sources.iter().flatten().copied().collect();
+    let sql = "SELECT id, output FROM run_nodes WHERE (account_id, run_id) = ($1, $2) AND id = ANY ($3)
+               UNION ALL SELECT NULL, input FROM runs WHERE (account_id, id) = ($1, $2) AND $4";
+    for row in app.db.rows(sql, &[&ready.credential.account, &ready.run_id, &nodes, &sources.contains(&None)]).await? {
+        let value = serde_json::from_str(row.get::<_, Option<&str>>(1).unwrap_or("null")).map_err(internal)?;
+        match row.get(0) {
+            Some(node) => drop(values.outputs.insert(node, value)),
+            None => values.input = value,
         }
     }
     Ok(values)

@@ -17,8 +17,8 @@ pub async fn check(app: &App, owner: &Credential, nodes: &[Node]) -> Result<()> 
     for node in nodes {
         let mistake = |what: String| invalid(format!("node {}: {what}", node.id));
         let template = template_of(node).map_err(mistake)?;
-        let named = template::nodes_named(&template).map_err(mistake)?;
-        if let Some(stray) = named.iter().find(|id| !earlier[node.id.as_str()].contains(*id)) {
+        let named = template::sources(&template).map_err(mistake)?;
+        if let Some(stray) = named.iter().flatten().find(|id| !earlier[node.id.as_str()].contains(*id)) {
             return Err(mistake(format!("it refers to {stray:.64}, which is not a node that comes before it")));
         }
         if node.kind() == NodeKind::Tool {

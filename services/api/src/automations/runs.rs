@@ -114,5 +114,7 @@ pub async fn cancel(app: &App, metadata: &MetadataMap, owner: &Credential, id: U
 }
 
 async fn change(app: &App, owner: &Credential, id: Uuid, change: &str) -> Result<Vec<TurnId>> {
-    app.commands.run(owner.account, "change_run", json!({"run": id, "user": owner.user, "change": change})).await
+    app.commands
+        .run(owner.account, "change_run", json!({"run": id, "user": owner.user, "credential": owner, "change": change}))
+        .await
 }

@@ -40,16 +40,16 @@ fn split(path: &str) -> Result<(Option<&str>, Vec<&str>), String> {
     }
 }
 
-/// The nodes that the strings in `template` refer to.
-pub fn nodes_named(template: &Value) -> Result<Vec<&str>, String> {
+/// What the strings in `template` refer to: a node, or with `None` the input.
+pub fn sources(template: &Value) -> Result<Vec<Option<&str>>, String> {
     let nested = |values: &mut dyn Iterator<Item = _>| {
-        values.map(nodes_named).collect::<Result<Vec<_>, _>>().map(|lists| lists.concat())
+        values.map(sources).collect::<Result<Vec<_>, _>>().map(|lists| lists.concat())
     };
     match template {
         Value::String(text) => {
             let paths =
                 pieces(text).filter_map(|piece| if let Piece::Reference(path) = piece { Some(path) } else { None });
-            paths.filter_map(|path| split(path).map(|(node, _)| node).transpose()).collect()
+            paths.map(|path| split(path).map(|(node, _)| node)).collect()
         }
         Value::Array(items) => nested(&mut items.iter()),
         Value::Object(fields) => nested(&mut fields.values()),
@@ -111,7 +111,7 @@ mod tests {
         };
         let template = json!({"n": "{{ input.n }}", "text": "{{input.trick}} and {{nodes.a.output.1}}"});
         assert_eq!(values.fill(&template, &mut 100), Ok(json!({"n": 7, "text": "{{input.n}} and y"})));
-        assert_eq!(nodes_named(&template), Ok(vec!["a"]));
+        assert_eq!(sources(&template), Ok(vec![None, None, Some("a")]));
         assert!(values.fill(&template, &mut 5).is_err() && values.fill_text("{{input.m}}", &mut 100).is_err());
     }
 
@@ -125,7 +125,7 @@ mod tests {
                 Piece::Reference(path) => format!("{{{{{path}}}}}"),
             });
             prop_assert_eq!(&rebuilt.collect::<String>(), &template);
-            let is_valid = nodes_named(&json!(template)).is_ok();
+            let is_valid = sources(&json!(template)).is_ok();
             prop_assert!(is_valid || Values::default().fill_text(&template, &mut 10_000).is_err());
         }
     }

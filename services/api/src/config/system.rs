@@ -81,6 +81,8 @@ pub struct Limits {
     pub message_bytes: usize,
     #[default(256 << 20)]
     pub upload_bytes: u64,
+    #[default(10 << 30)]
+    pub vault_bytes: u64,
     #[default(32)]
     pub files_per_turn: u16,
     #[default(NonZeroU32::new(10_000).expect("not zero"))]

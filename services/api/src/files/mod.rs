@@ -13,7 +13,7 @@ pub use reading::{read, read_text};
 pub use service::Vault;
 pub use sweep::sweep;
 
-use crate::error::{Failure, unavailable};
+use crate::error::{Failure, not_found, unavailable};
 use crate::ids::AccountId;
 
 fn blob_key(account: AccountId, file: impl std::fmt::Display) -> String {
@@ -24,7 +24,11 @@ fn blob_key(account: AccountId, file: impl std::fmt::Display) -> String {
 fn store_failure(error: std::io::Error) -> Failure {
     error.downcast().unwrap_or_else(|cause| {
         tracing::error!(%cause, "the blob store failed");
-        unavailable("the file store is away; try again")
+        if cause.kind() == std::io::ErrorKind::NotFound {
+            not_found("file")
+        } else {
+            unavailable("the file store is away; try again")
+        }
     })
 }
 

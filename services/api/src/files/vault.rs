@@ -9,7 +9,7 @@ use super::kind::essence;
 use super::{blob_key, file_name, store_failure};
 use crate::app::App;
 use crate::db::{Page, when_back};
-use crate::error::{Result, not_found};
+use crate::error::{Result, not_found, too_large};
 use crate::identity::Credential;
 use crate::ids;
 use crate::running::LiveTurn;
@@ -27,6 +27,13 @@ pub struct Saved {
 }
 
 pub async fn save(turn: &LiveTurn, file: ToolFile) -> Result<Saved> {
+    let (sql, limit) =
+        (format!("SELECT coalesce(sum(size), 0)::bigint FROM files {OWNED}"), turn.app.config.limits.vault_bytes);
+    let stored: i64 =
+        when_back(|| async { Ok(turn.app.db.rows(&sql, &[&turn.account, &turn.user]).await?[0].get(0)) }).await?;
+    if stored.cast_unsigned() + file.content.len() as u64 > limit {
+        return Err(too_large(format!("the user's Vault is full; it holds at most {limit} bytes")));
+    }
     let draft = Draft::new(turn.app, turn.account);
     let event = VaultFileEvent {
         turn_id: turn.id.to_string(),

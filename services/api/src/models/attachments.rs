@@ -2,11 +2,11 @@
 
 use std::collections::HashMap;
 
-use earmark_proto::{Attachment, Finish};
+use earmark_proto::{Attachment, ErrorCode, Finish};
 
 use super::Model;
 use super::window::text_allowance;
-use crate::error::Result;
+use crate::error::{Result, is};
 use crate::files;
 use crate::running::journal::{Attached, Entry};
 use crate::running::{Conversation, LiveTurn};
@@ -23,16 +23,17 @@ impl Attachments {
         let (mut bytes_left, mut was_accepted) = (MOST_BYTES, true);
         for entry in conversation.entries.iter().rev() {
             match entry {
-                Entry::Step(step) => {
-                    was_accepted |=
-                        step.finish() != Finish::Unspecified || step.usage.is_some() || !step.text.is_empty()
-                }
+                Entry::Step(step) => was_accepted |= step.finish() != Finish::Unspecified || !step.text.is_empty(),
                 Entry::Began(began) if !began.resumes => was_accepted = false,
                 Entry::Said(said) => {
                     let text_bytes = text_allowance(model.prompt_budget()) / said.files.len().max(1);
                     for file in said.files.iter().filter(|file| !self.0.contains_key(&file.file_id)).collect::<Vec<_>>()
                     {
-                        let attachment = load(turn, model, file, text_bytes, &mut bytes_left, was_accepted).await?;
+                        let attachment = match load(turn, model, file, text_bytes, &mut bytes_left, was_accepted).await
+                        {
+                            Err(failure) if is(&failure, ErrorCode::NotFound) => note(file, "it is no longer stored"),
+                            loaded => loaded?,
+                        };
                         self.0.insert(file.file_id.clone(), attachment);
                     }
                 }
@@ -67,7 +68,7 @@ async fn load(
         return Ok(note(file, "this model cannot read its type"));
     } else if !was_accepted {
         // It may be what the provider refused, and would refuse in every later turn.
-        return Ok(note(file, "the turn that brought it failed"));
+        return Ok(note(file, "the turn that brought it got no answer"));
     } else if upload.size_bytes > *bytes_left {
         return Ok(note(file, "it is too large"));
     }

@@ -68,7 +68,11 @@ pub(super) async fn messages(
     room: i64,
 ) -> Result<Vec<ChatMessage>> {
     window::fit(&mut record.conversation, room, model.prompt_budget());
-    record.attachments.load(turn, model, &record.conversation).await?;
+    tokio::select! {
+        biased;
+        loaded = record.attachments.load(turn, model, &record.conversation) => loaded?,
+        _ = turn.stopped() => turn.check_running()?,
+    }
     let mut messages = history::messages(&record.conversation, &record.attachments);
     history::squeeze(&mut messages, room, model.prompt_budget());
     Ok(messages)

@@ -1,6 +1,6 @@
 //! The journal of a running turn and of the turns before it, and what can be read from it.
 
-use earmark_proto::{Finish, Role, ToolCall};
+use earmark_proto::{Finish, Json, Role, ToolCall};
 
 use super::journal::{Answer, Entry, Step};
 
@@ -96,7 +96,24 @@ impl Conversation {
 
     /// Whether an earlier call of this tool may have taken effect without our knowing.
     pub fn is_in_doubt(&self, tool: &str) -> bool {
-        self.answers().any(|answer| answer.is_in_doubt && answer.event.tool_name == tool)
+        answers(if self.resumes() { &self.entries } else { self.own() })
+            .any(|answer| answer.is_in_doubt && answer.event.tool_name == tool)
+    }
+
+    /// The result that an earlier turn got for this very call, unless this turn has made the call already.
+    pub fn earlier_result(&self, call: &ToolCall) -> Option<Json> {
+        let same = |entry: &Entry| match entry {
+            Entry::Announced(other) if (&other.tool_name, &other.arguments) == (&call.tool_name, &call.arguments) => {
+                Some(other.tool_call_id.clone())
+            }
+            _ => None,
+        };
+        if self.own().iter().filter_map(same).next().is_some() {
+            return None;
+        }
+        let mut results =
+            self.past().iter().rev().filter_map(same).filter_map(|id| Progress::of(&id, self.past()).answer);
+        results.find(|answer| !answer.event.is_error)?.event.result
     }
 
     /// The last step's text, with the parts that came before it if a lowered cap had cut it.

@@ -35,7 +35,12 @@ impl Ending {
 
     /// Whether a call that this cuts short is charged. The customer could bring these about to get work free.
     pub fn charges_unfinished_work(&self) -> bool {
-        matches!(self, Self::Finished(_) | Self::Cancelled | Self::Deadline | Self::Stopped(Failure::Blocked(_)))
+        match self {
+            Self::Finished(_) | Self::Cancelled | Self::Deadline => true,
+            // A billing block, or a credential that was revoked.
+            Self::Stopped(failure) => matches!(failure.code(), None | Some(ErrorCode::Unauthenticated)),
+            Self::HandedOver | Self::Fenced => false,
+        }
     }
 
     /// Otherwise tool calls in flight are waited for, so that their results are not lost.

@@ -1,4 +1,3 @@
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -15,7 +14,7 @@ use crate::app::App;
 use crate::billing::{Micros, Place};
 use crate::error::{Failure, Result, internal, unauthenticated};
 use crate::ids::{AccountId, SessionId, TurnId, UserId};
-use crate::tools::Tool;
+use crate::tools::{Calls, Tool};
 
 /// What the commit that starts or adopts a turn tells its owner.
 #[derive(Deserialize)]
@@ -49,8 +48,7 @@ pub struct LiveTurn {
     pub feed: watch::Sender<Feed>,
     /// Held by the model call whose text the user sees.
     pub speaking: Mutex<()>,
-    /// A lock for each tool call, which a repeat of it waits on.
-    pub calls: parking_lot::Mutex<HashMap<String, Arc<Mutex<()>>>>,
+    pub calls: parking_lot::Mutex<Calls>,
     pub approvals: Notify,
 
     ending: OnceLock<Ending>,

@@ -3,9 +3,11 @@
 use std::sync::Arc;
 
 use earmark_proto::{ErrorCode, Finish, StopReason};
+use serde_json::json;
 use tokio::time::sleep_until;
 use tracing::Instrument;
 
+use super::journal::Step;
 use super::record::Extras;
 use super::{Ending, LiveTurn, Record, agent};
 use crate::automations;
@@ -40,13 +42,12 @@ pub async fn run(turn: Arc<LiveTurn>) {
 /// The second of a plain turn's two commits. Returns false if the turn goes on elsewhere.
 async fn settle(turn: &LiveTurn, record: &mut Record) -> Result<bool> {
     let mut ending = turn.stopped().await.clone();
-    let mut output = None;
-    if let (Ending::Finished(reason), Some(_)) = (&ending, &turn.terms.job) {
-        match node_output(turn, record, *reason) {
-            Ok(json) => output = Some(json),
-            Err(error) => ending = Ending::failed(ErrorCode::AgentError, error),
-        }
+    // A node whose work is done keeps its output however the turn ends, or resuming would pay for it again.
+    let output = turn.terms.job.as_ref().map(|_| node_output(turn, record, &ending));
+    if let (Ending::Finished(_), Some(Err(error))) = (&ending, &output) {
+        ending = Ending::failed(ErrorCode::AgentError, error);
     }
+    let output = output.and_then(Result::ok);
     let Some(mut verdict) = ending.verdict(|failure| turn.explain(failure)) else {
         if ending == Ending::HandedOver {
             turn.commit(record).await?;
@@ -65,14 +66,19 @@ async fn settle(turn: &LiveTurn, record: &mut Record) -> Result<bool> {
 }
 
 /// As JSON: a tool node's result, or an agent node's answer.
-fn node_output(turn: &LiveTurn, record: &Record, reason: StopReason) -> Result<String, String> {
+fn node_output(turn: &LiveTurn, record: &Record, ending: &Ending) -> Result<String, String> {
     let conversation = &record.conversation;
     if turn.terms.model.is_some() {
-        let was_refused = conversation.steps().next_back().is_some_and(|step| step.finish() == Finish::ContentFilter);
-        return match reason {
-            StopReason::MaxSteps => Err("the agent reached turns.max_steps without an answer".into()),
-            _ if was_refused => Err("the model declined to answer".into()),
-            _ => Ok(serde_json::Value::from(conversation.final_answer()).to_string()),
+        let last = conversation.steps().next_back().filter(|step| step.tool_calls.is_empty()).map(Step::finish);
+        // Only the operator's own agent knows which of its steps is the last.
+        let has_answered = last == Some(Finish::Stop) && !turn.app.own_agents.contains_key(&turn.agent);
+        return match ending {
+            _ if last == Some(Finish::ContentFilter) => Err("the model declined to answer".into()),
+            Ending::Finished(StopReason::MaxSteps) => Err("the agent reached turns.max_steps without an answer".into()),
+            _ if has_answered || matches!(ending, Ending::Finished(_)) => {
+                Ok(json!(conversation.final_answer()).to_string())
+            }
+            _ => Err("the agent did not finish".into()),
         };
     }
     let event = &conversation.answers().next_back().ok_or("the tool gave no result")?.event;

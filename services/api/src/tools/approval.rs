@@ -36,7 +36,8 @@ pub fn is_repeat(progress: &Progress, is_approved: bool) -> Result<bool> {
 pub async fn answer(turn: Arc<LiveTurn>, call_id: String, is_approved: bool) -> Result<()> {
     let mut record = turn.record.lock().await;
     let progress = Progress::of(&call_id, record.conversation.own());
-    if is_repeat(&progress, is_approved)? {
+    // What the record of a turn that is leaving holds may never have been stored.
+    if !turn.is_leaving() && is_repeat(&progress, is_approved)? {
         return Ok(());
     }
     turn.check_running().map_err(|_| too_late(&turn))?;

@@ -1,5 +1,6 @@
 //! One tool call, from the model's wish to the stored result. It can be taken up again at any point.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use earmark_proto::{CallToolResponse, ErrorCode, Json, ToolCall, ToolResultEvent};
@@ -11,6 +12,15 @@ use crate::running::journal::Entry;
 use crate::running::{Action, Ending, LiveTurn, Permit, Progress, Record};
 
 const CALLS_PER_STEP: usize = 128;
+const MOST_ARGUMENT_BYTES: usize = 64 << 20;
+
+/// The calls that a turn's agent has asked for.
+#[derive(Default)]
+pub struct Calls {
+    /// A repeat of a call waits on its lock.
+    locks: HashMap<String, Arc<tokio::sync::Mutex<()>>>,
+    argument_bytes: usize,
+}
 
 /// With the permit, if the call was sent.
 type Attempt = (Outcome, Option<Permit>);
@@ -18,10 +28,15 @@ type Attempt = (Outcome, Option<Permit>);
 pub async fn call(turn: Arc<LiveTurn>, asked: ToolCall) -> Result<CallToolResponse> {
     let one_at_a_time = {
         let mut calls = turn.calls.lock();
-        if calls.len() >= turn.app.config.turns.max_steps * CALLS_PER_STEP {
-            return Err(turn.halt(Ending::failed(ErrorCode::AgentError, "the agent made too many tool calls")));
+        calls.argument_bytes += asked.arguments.as_ref().map_or(0, |arguments| arguments.text.len());
+        if calls.locks.len() >= turn.app.config.turns.max_steps * CALLS_PER_STEP
+            || calls.argument_bytes > MOST_ARGUMENT_BYTES
+        {
+            return Err(
+                turn.halt(Ending::failed(ErrorCode::AgentError, "the agent's tool calls are too many or too large"))
+            );
         }
-        calls.entry(asked.tool_call_id.clone()).or_default().clone()
+        calls.locks.entry(asked.tool_call_id.clone()).or_default().clone()
     };
     let _alone = one_at_a_time.lock().await;
 
@@ -32,6 +47,7 @@ pub async fn call(turn: Arc<LiveTurn>, asked: ToolCall) -> Result<CallToolRespon
     turn.check_running()?;
     let tool = turn.tools.iter().find(|tool| tool.spec.name == call.tool_name);
     let (outcome, permit) = match tool {
+        _ if progress.is_sent && !tool.is_some_and(|tool| tool.is_idempotent) => Ok((Outcome::InDoubt, None)),
         None => refused("unknown tool", format!("There is no tool named {:.64}.", call.tool_name)),
         Some(_) if is_garbled => {
             refused("garbled arguments", "The arguments were cut off or not a JSON object, so the tool did not run.")
@@ -56,9 +72,7 @@ fn recall(record: &Record, asked: ToolCall) -> (ToolCall, Progress, bool) {
 
 async fn attempt(turn: &LiveTurn, tool: &Tool, call: &ToolCall, progress: Progress) -> Result<Attempt> {
     let id = &call.tool_call_id;
-    if progress.is_sent && !tool.is_idempotent {
-        return Ok((Outcome::InDoubt, None));
-    } else if let Err(mistakes) = tool.check(call.arguments.as_ref().unwrap_or(&Json::default())) {
+    if let Err(mistakes) = tool.check(call.arguments.as_ref().unwrap_or(&Json::default())) {
         return refused("invalid arguments", mistakes);
     }
     let price = turn.terms.tools[&call.tool_name].times(1, turn.price_percent());
@@ -66,6 +80,13 @@ async fn attempt(turn: &LiveTurn, tool: &Tool, call: &ToolCall, progress: Progre
     let mut announcement = Vec::from_iter(progress.announced.is_none().then(|| Entry::Announced(call.clone())));
 
     let mut record = turn.record.lock().await;
+    // When a node resumes, the operator's own agent starts over. What it has paid for it gets back free.
+    if turn.terms.job.is_some()
+        && turn.app.own_agents.contains_key(&turn.agent)
+        && let Some(result) = record.conversation.earlier_result(call)
+    {
+        return Ok((Outcome::Done(result, Vec::new()), None));
+    }
     if tool.spec.approval || progress.is_asked || record.conversation.is_in_doubt(&call.tool_name) {
         if !progress.is_asked {
             // Nobody is asked about a call that could not be made anyway.
@@ -79,6 +100,9 @@ async fn attempt(turn: &LiveTurn, tool: &Tool, call: &ToolCall, progress: Progre
         match approval::wait(turn, id).await {
             Some(true) => record = turn.record.lock().await,
             Some(false) => return refused("declined", "The user declined this call."),
+            None if matches!(turn.stopped().await, Ending::Finished(_)) => {
+                return refused("not answered", "The turn ended before the user answered.");
+            }
             None => return Err(turn.halt(Ending::Cancelled)),
         }
     }

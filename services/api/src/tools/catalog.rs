@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use anyhow::{Context, anyhow};
 use earmark_connectors::secret;
@@ -42,6 +43,16 @@ impl Catalog {
 
     pub fn get(&self, name: &str) -> Option<Arc<Tool>> {
         self.tools.read().get(name).cloned()
+    }
+
+    pub fn longest_timeout(&self) -> Duration {
+        self.tools.read().values().map(|tool| tool.timeout).max().unwrap_or_default()
+    }
+
+    /// Whether this may be a tool of an MCP server that has yet to say what it has.
+    pub fn is_awaited(&self, name: &str) -> bool {
+        let is_silent = |server: &String| !self.tools.read().values().any(|tool| tool.names.get(1) == Some(server));
+        self.servers.iter().any(|(server, ..)| name.starts_with(&format!("{server}_")) && is_silent(server))
     }
 
     /// The tools that these agents list, in the order of their names.

@@ -11,7 +11,7 @@ mod tool;
 
 pub use approval::{answer as answer_approval, is_repeat as is_repeated_approval};
 pub use built_in::is_built_in;
-pub use call::call;
+pub use call::{Calls, call};
 pub use catalog::Catalog;
 pub use service::Tools;
 pub use tool::{Tool, is_free_name, is_name_letter, validator};

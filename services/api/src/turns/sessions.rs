@@ -101,7 +101,7 @@ pub async fn delete(app: &App, owner: &Credential, session: SessionId) -> Result
 pub async fn apply_retention(app: &'static App) -> Result<bool> {
     let Some(seconds) = app.config.retention.content.map(|age| age.as_secs_f64()) else { return Ok(false) };
     app.db.execute(include_str!("forget_runs.sql"), &[&seconds]).await?;
-    let sql = "SELECT account_id, jsonb_build_object('session', id, 'user', user_id, 'unused_since', updated_at) FROM sessions
-               WHERE kept_from <= turns AND updated_at < clock() - make_interval(secs => $1)";
+    let sql = "SELECT account_id, jsonb_build_object('session', id, 'user', user_id, 'unused_since', updated_at) FROM sessions s
+               WHERE kept_from <= turns AND updated_at < clock() - make_interval(secs => $1) AND NOT is_awaited_by_run(s)";
     chores::command_each(app, "delete_session", sql, &[&seconds]).await
 }

@@ -139,10 +139,13 @@ impl Submission {
                 }
                 app.catalog.of([config].into_iter())
             }
-            (None, call) => vec![
-                call.and_then(|call| app.published_tool(&call.tool_name))
-                    .ok_or_else(|| invalid("the tool is no longer published"))?,
-            ],
+            (None, call) => {
+                let name = call.unwrap_or_default().tool_name;
+                vec![app.published_tool(&name).ok_or_else(|| match app.catalog.is_awaited(&name) {
+                    true => unavailable("the tool's MCP server is away"),
+                    false => invalid("the tool is no longer published"),
+                })?]
+            }
         };
         terms.tools = tools.iter().map(|tool| (tool.spec.name.clone(), tool.list_price())).collect();
         Ok((terms, tools))

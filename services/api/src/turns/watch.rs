@@ -7,7 +7,7 @@ use earmark_proto::turn_service_client::TurnServiceClient;
 use earmark_proto::{ErrorCode, MAX_MESSAGE_BYTES, TurnEvent, WatchTurnRequest};
 use futures::StreamExt;
 use tokio::sync::watch;
-use tokio::time::sleep;
+use tokio::time::{sleep, timeout};
 use tonic::codegen::BoxStream;
 use tonic::metadata::MetadataMap;
 use tonic::{Request, Streaming};
@@ -86,9 +86,11 @@ pub fn events(
 impl Reader {
     /// Waits while the turn has not started, has no owner, or cannot be looked up.
     async fn find(&self, cursor: Cursor) -> Result<Source> {
-        let mut pause = Duration::from_millis(5);
+        let (mut pause, mut place_in_line) = (Duration::from_millis(5), None);
         loop {
-            match self.look(cursor).await {
+            let found = self.look(cursor).await;
+            drop(place_in_line);
+            match found {
                 Ok(Some(source)) => return Ok(source),
                 Err(failure) if !is(&failure, ErrorCode::Unavailable) && !is(&failure, ErrorCode::RateLimited) => {
                     return Err(failure);
@@ -99,6 +101,7 @@ impl Reader {
                 _ => sleep(pause).await,
             }
             pause = (pause * 2).min(Duration::from_millis(250));
+            place_in_line = timeout(Duration::from_secs(2), self.app.waiting_readers.acquire()).await.ok();
         }
     }
 
