@@ -7,6 +7,7 @@ import { FREE_INPUT } from "./support/billing.ts";
 import { Random } from "./support/random.ts";
 import { earmarkForTest, model } from "./support/vitest.ts";
 
+/** `MODEL_SEEDS=7,8,9` tries others. */
 const SEEDS = process.env.MODEL_SEEDS?.split(",").map(Number) ?? [2, 5];
 const STEPS = 400;
 
