@@ -2,6 +2,7 @@ import { randomUUID } from "node:crypto";
 import { readFile, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { describe, expect, test } from "vitest";
+import { everyKindOfTool } from "./support/surfaces.ts";
 import {
   ADMIN_KEY,
   BINARY,
@@ -17,15 +18,7 @@ import {
 } from "./support/vitest.ts";
 
 const earmark = await earmarkForFile({
-  config: ({ tools }) => ({
-    tools: {
-      lookup: tools.config("lookup"),
-      wire: tools.config("wire", { approval: true }),
-      dear: tools.config("dear", { price: "100" }),
-    },
-    agents: { default: { tools: ["lookup", "wire", "dear", "vault_save"] } },
-    limits: { upload_bytes: 1 << 20 },
-  }),
+  config: (earmark) => ({ ...everyKindOfTool(earmark), limits: { upload_bytes: 1 << 20 } }),
 });
 
 const HOSTILE = "\u001b]0;title\u0007\u001b[2J\u009b31m\u202e\b";
@@ -137,6 +130,23 @@ describe("chat", () => {
     const capped = await cli(user, "chat", "Hi", "--max-charge", "0.000001");
     expect(capped).toMatchObject({ status: 3, stdout: "" });
     expect(capped.stderr).toMatch(/^blocked \(turn_limit_reached\): .*raise turn limit at http\S+\n$/);
+  });
+
+  test("at a terminal, a conversation goes on after Ctrl-C and after a failed turn", async () => {
+    const env = { ...envOf(await earmark.account()), PATH: process.env.PATH };
+    const terminal = new Process("script", ["-qec", `exec ${BINARY} chat`, "/dev/null"], { env });
+    const steps: [RegExp, string][] = [
+      [/> $/, `${earmark.provider.script({ text: ["One", new Gate()] }).message}\n`],
+      [/One$/, "\u0003"],
+      [/cancelled.*> $/s, `${earmark.provider.script({ status: 400 }).message}\n`],
+      [/error: .*> $/s, "Hi\n"],
+      [/Hello, world\..*> $/s, "\u0004"],
+    ];
+    for (const [shown, typed] of steps) {
+      await terminal.waitFor(() => shown.test(terminal.stdout));
+      terminal.child.stdin!.write(typed);
+    }
+    expect((await terminal.result()).status).toBe(0);
   });
 
   test("a failed turn is exit 1", async () => {

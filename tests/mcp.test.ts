@@ -3,18 +3,10 @@ import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js"
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { codeBlocks } from "./support/dev.ts";
+import { everyKindOfTool } from "./support/surfaces.ts";
 import { BINARY, earmarkForFile, Gate, type Json, type User, until } from "./support/vitest.ts";
 
-const earmark = await earmarkForFile({
-  config: ({ tools }) => ({
-    tools: {
-      lookup: tools.config("lookup"),
-      wire: tools.config("wire", { approval: true }),
-      dear: tools.config("dear", { price: "100" }),
-    },
-    agents: { default: { tools: ["lookup", "wire", "dear", "vault_save"] } },
-  }),
-});
+const earmark = await earmarkForFile({ config: everyKindOfTool });
 const [stdioSetup, httpSetup] = await codeBlocks("docs/guides/mcp.md", "json");
 
 /** A host that is set up as the guide says. */

@@ -5,7 +5,6 @@ mod model;
 mod scripted;
 mod tools;
 
-use std::env;
 use std::net::Ipv4Addr;
 use std::path::{Path, PathBuf};
 
@@ -14,10 +13,10 @@ use earmark_api::config::Config;
 use serde_json::{Value, json};
 use tokio::net::TcpListener;
 
-use crate::secret_file;
 use crate::server::telemetry::{LogFormat, Telemetry};
 use crate::server::{Server, listen, runtime};
 use crate::signals::Signals;
+use crate::{secret_file, variable};
 
 const INSTRUCTIONS: &str = "You are a helpful assistant.";
 
@@ -108,9 +107,4 @@ fn secret(folder: &Path, name: &str) -> anyhow::Result<String> {
         Some(secret) => Ok(secret),
         None => secret_file::keep(&folder.join(name)),
     }
-}
-
-/// An empty variable is as good as none.
-fn variable(name: &str) -> Option<String> {
-    env::var(name).ok().map(|value| value.trim().to_owned()).filter(|value| !value.is_empty())
 }

@@ -19,6 +19,7 @@ use crate::secret_file;
 
 const USER: &str = "earmark";
 const POLL: Duration = Duration::from_millis(20);
+const ORPHAN_GRACE: Duration = Duration::from_secs(2);
 const ORPHAN_TIMEOUT: Duration = Duration::from_secs(60);
 
 /// The shell becomes Postgres, and leaves behind a process that stops it at the end of standard input.
@@ -112,8 +113,9 @@ async fn take_over(data: &Path) -> anyhow::Result<File> {
             let _ = fs::remove_file(data.join("postmaster.pid"));
             return Ok(locked);
         }
-        if let Some(orphan) = orphan.take() {
-            let _ = kill_process(orphan, Signal::INT);
+        // An immediate stop loses no commit. The gentler SIGINT hangs a Postgres that is recovering from a crash.
+        if let Some(orphan) = orphan.take_if(|_| since.elapsed() > ORPHAN_GRACE) {
+            let _ = kill_process(orphan, Signal::QUIT);
             let _ = kill_process(orphan, Signal::CONT);
         }
         ensure!(since.elapsed() < ORPHAN_TIMEOUT, "an earlier Postgres in {} does not stop", data.display());

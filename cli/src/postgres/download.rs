@@ -48,5 +48,5 @@ async fn download(version: u32, prefix: &Path, cache: &Path) -> anyhow::Result<(
     let task = SolverTask { specs, virtual_packages, ..SolverTask::from_iter(&available.repodata) };
     let packages = resolvo::Solver.solve(task)?.records;
     Installer::new().with_package_cache(gateway.package_cache().clone()).install(prefix, packages).await?;
-    Ok(())
+    Ok(fs::remove_dir_all(cache)?)
 }

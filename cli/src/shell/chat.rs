@@ -4,10 +4,11 @@ use std::io::{self, IsTerminal};
 use std::path::PathBuf;
 
 use earmark_client::{Attachment, Client, Error, Message};
+use earmark_proto::{Failure, Phase};
 
 use super::output::Output;
 use super::user::{Stopped, User};
-use super::{money, transcript};
+use super::{money, terminal, transcript};
 
 #[derive(clap::Args)]
 pub struct Chat {
@@ -45,14 +46,20 @@ impl Chat {
         }
         let interactive = io::stdin().is_terminal();
         while let Some(text) = user.next_message().await? {
-            match user.send(Message { text, ..message.clone() }).await {
-                Ok(()) => message.attachments.clear(),
-                Err(error) if interactive => match error.downcast_ref().and_then(Error::billing_block) {
-                    Some(block) => eprintln!("{}", transcript::billing_block(block)),
-                    None if error.is::<Stopped>() => {}
-                    None => return Err(error),
-                },
-                Err(error) => return Err(error),
+            let outcome = user.send(Message { text, ..message.clone() }).await;
+            let Err(error) = outcome else {
+                message.attachments.clear();
+                continue;
+            };
+            // A person can try again after a turn that went wrong. A script must learn of it.
+            match error.downcast_ref::<Error>() {
+                _ if !interactive => return Err(error),
+                Some(Error(Failure::Blocked(block))) => eprintln!("{}", transcript::billing_block(block)),
+                Some(error) if error.phase() == Some(Phase::Running) => {
+                    eprintln!("error: {}", terminal::line(&error.to_string()));
+                }
+                None if error.is::<Stopped>() => {}
+                _ => return Err(error),
             }
         }
         Ok(())

@@ -13,15 +13,17 @@ mod turns;
 mod user;
 mod vault;
 
+use std::io;
 use std::process::ExitCode;
-use std::{env, io};
 
 use anyhow::Context;
 use earmark_client::{Client, Error};
 use earmark_proto::{ErrorCode, ListToolsRequest};
 
+use crate::variable;
 use output::Output;
 
+const API_KEY: &str = "EARMARK_API_KEY";
 const BILLING_BLOCK: u8 = 3;
 
 #[derive(clap::Args)]
@@ -93,13 +95,10 @@ pub struct Page {
 impl Command {
     pub fn run(self, options: &Options) -> ExitCode {
         let output = Output { json: options.json };
-        let has_admin_key = matches!(self, Self::Admin(_)) && env::var_os("EARMARK_ADMIN_KEY").is_some();
-        let key = if has_admin_key { "EARMARK_ADMIN_KEY" } else { "EARMARK_API_KEY" };
+        let key = if matches!(self, Self::Admin(_)) { "EARMARK_ADMIN_KEY" } else { API_KEY };
         let run = || {
-            let credential = env::var(key).ok().filter(|key| !key.trim().is_empty());
-            let wanted = if matches!(self, Self::Admin(_)) { "EARMARK_ADMIN_KEY" } else { key };
-            let credential =
-                credential.with_context(|| format!("set {wanted} to your key; `earmark dev` prints one"))?;
+            let credential = variable(key).or_else(|| variable(API_KEY));
+            let credential = credential.with_context(|| format!("set {key} to your key; `earmark dev` prints one"))?;
             let client = Client::new(&options.url, &credential)?;
             let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
             let outcome = runtime.block_on(self.call(client, output));
