@@ -64,6 +64,12 @@ test("the history and the output cap reach the model", async () => {
   expect(prompt).toMatch(new RegExp(`Be brief.*Speak French.*Before\\|Oui\\|${message}$`, "s"));
 });
 
+test("a file larger than a message may be is taken", async () => {
+  const user = await earmark.account();
+  const answer = await ask(user, [image(Buffer.concat([PNG, Buffer.alloc(6 << 20)]))]);
+  expect(answer.choices[0].finish_reason).toBe("stop");
+});
+
 test("images and files become the turn's uploads, and an earlier image is still seen", async () => {
   const user = await earmark.account();
   const { message, requests } = provider.script({ text: "First" }, { text: "Second" });

@@ -1,5 +1,6 @@
 //! Starts a turn from a message that has its files in it.
 
+use bytes::Bytes;
 use data_url::DataUrl;
 use earmark_proto::{
     Attachment, CancelTurnRequest, CommitMessageRequest, CreateTurnRequest, SubmitTurnRequest, Turn, TurnState,
@@ -58,8 +59,11 @@ async fn upload_and_commit(
     for (index, Attachment { name, media_type, data }) in (0..).zip(files) {
         let (turn_id, idempotency_key) = (message.turn_id.clone(), message.idempotency_key.clone());
         let size_bytes = data.len().try_into().ok();
-        let file = UploadFileRequest { turn_id, idempotency_key, index, name, media_type, size_bytes, data };
-        caller.upload_file(stream::iter([Ok(file)])).await?;
+        let head =
+            UploadFileRequest { turn_id, idempotency_key, index, name, media_type, size_bytes, data: Bytes::new() };
+        let pieces =
+            data.chunks(256 << 10).map(|piece| UploadFileRequest { data: data.slice_ref(piece), ..Default::default() });
+        caller.upload_file(stream::iter([head].into_iter().chain(pieces).map(Ok).collect::<Vec<_>>())).await?;
     }
     caller.commit_message(message).await
 }

@@ -21,6 +21,7 @@ use crate::models::Agents;
 use crate::running::{OwnAgent, Registry};
 use crate::secrets::Secrets;
 use crate::tools::Catalog;
+use crate::turns::Admission;
 
 pub struct App {
     pub config: Config,
@@ -39,6 +40,7 @@ pub struct App {
     pub peers: Peers,
     pub workers: Workers,
     pub live: Registry,
+    pub admission: Admission,
     /// The tasks that start and own turns. It is closed when the replica starts to drain.
     pub owners: TaskTracker,
     /// The drain is over, and whatever is still open should end.
@@ -80,6 +82,7 @@ impl App {
             peers: Peers::new(transport.clone()),
             workers: Workers::new(&config.api.workers, transport)?,
             live: Registry::default(),
+            admission: Admission::default(),
             owners: TaskTracker::new(),
             closed: CancellationToken::new(),
             waiting_readers: Semaphore::new(2),

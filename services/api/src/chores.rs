@@ -34,6 +34,7 @@ pub async fn start(app: &'static App) -> anyhow::Result<()> {
     repeat(app, "invoices", sweep, None, move || billing::stripe::invoice_credit_lines(app));
     repeat(app, "old events", sweep, None, move || billing::prune_events(app));
     repeat(app, "retention", retention, None, move || turns::apply_retention(app));
+    tokio::spawn(app.admission.watch_cpu());
     for (name, config) in &app.config.webhooks {
         let webhook: &Webhook = Box::leak(Box::new(Webhook::register(app, name, config).await?));
         repeat(app, "webhooks", sweep.min(Duration::from_secs(1)), None, move || webhook.deliver(app));

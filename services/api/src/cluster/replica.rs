@@ -18,7 +18,8 @@ const RENEW: &str = "INSERT INTO replicas VALUES ($1, $2, now() + make_interval(
 
 /// After a lapse, every turn that is still ours. Otherwise only those whose cancel did not reach us.
 const OWNED: &str = "SELECT account_id, id, attempt, cancel_requested FROM turns
-                     WHERE state <= 'running' AND state = 'running' AND owner = $1 AND ($2 OR cancel_requested)";
+                     WHERE state <= 'running' AND state = 'running' AND owner = $1 AND ($2 OR cancel_requested)
+                     ORDER BY expires_at LIMIT 1000000";
 
 pub struct Replica {
     pub id: Uuid,

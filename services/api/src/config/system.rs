@@ -42,6 +42,9 @@ pub struct Api {
     pub listen: SocketAddr,
     pub advertise: Option<String>,
     pub workers: Vec<String>,
+    /// Whether `workers` is only the child that this process started.
+    #[serde(skip)]
+    pub has_own_worker: bool,
     #[default(Duration::from_secs(60))]
     #[serde(with = "humantime_serde")]
     pub drain_timeout: Duration,

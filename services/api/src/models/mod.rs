@@ -14,5 +14,5 @@ pub use agents::{Agent, Agents, Model};
 pub use attachments::Attachments;
 pub use own_agent::as_chat_completions;
 pub use service::Models;
-pub use step::{new_call_id, next_call};
+pub use step::{new_call_id, next as next_step, next_call};
 pub use window::Size;

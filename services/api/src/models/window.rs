@@ -31,9 +31,7 @@ impl Size {
     pub fn of_file(media_type: &str, bytes: i64, budget: i64) -> Self {
         let content = match media_type {
             // A few bytes can be many pages, so only the context window bounds it.
-            "application/pdf" => {
-                Self { likely: (bytes / 50).clamp(1500, (budget / 2).max(1500)), most: 2 * budget }
-            }
+            "application/pdf" => Self { likely: (bytes / 50).clamp(1500, (budget / 2).max(1500)), most: 2 * budget },
             _ if media_type.starts_with("image/") => Self { likely: 1600, most: 8000 },
             _ => Self::of_bytes((bytes as usize).min(text_allowance(budget))),
         };

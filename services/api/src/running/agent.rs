@@ -24,6 +24,10 @@ pub async fn work(turn: &Arc<LiveTurn>) -> Result<StopReason> {
         return agent.work(turn).await;
     }
     retake_blocked_calls(turn).await;
+    if turn.app.config.api.has_own_worker && turn.attempt == 1 {
+        // Our own worker always begins with this call, and will join it. So the first text waits for no round trip.
+        drop(turn.shield(models::next_step));
+    }
     let token = token(turn).parse::<tonic::metadata::AsciiMetadataValue>().map_err(internal)?;
     let request = || {
         let mut request =

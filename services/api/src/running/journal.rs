@@ -39,6 +39,9 @@ pub enum Entry {
     /// The number of the new attempt.
     #[prost(int32, tag = "11")]
     TakenOver(i32),
+    /// The number of the attempt that a drain ended.
+    #[prost(int32, tag = "12")]
+    HandedOver(i32),
 }
 
 #[derive(Clone, PartialEq, Message)]
@@ -106,7 +109,7 @@ pub struct Answer {
 
 #[derive(Message)]
 struct Stored {
-    #[prost(oneof = "Entry", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11")]
+    #[prost(oneof = "Entry", tags = "1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12")]
     entry: Option<Entry>,
 }
 

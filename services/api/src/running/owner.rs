@@ -7,7 +7,7 @@ use serde_json::json;
 use tokio::time::sleep_until;
 use tracing::Instrument;
 
-use super::journal::Step;
+use super::journal::{Entry, Step};
 use super::record::Extras;
 use super::{Ending, LiveTurn, Record, agent};
 use crate::automations;
@@ -50,6 +50,7 @@ async fn settle(turn: &LiveTurn, record: &mut Record) -> Result<bool> {
     let output = output.and_then(Result::ok);
     let Some(mut verdict) = ending.verdict(|failure| turn.explain(failure)) else {
         if ending == Ending::HandedOver {
+            record.push(Entry::HandedOver(turn.attempt));
             turn.commit(record).await?;
         }
         return Ok(false);

@@ -15,17 +15,19 @@ use crate::billing::Micros;
 use crate::error::Result;
 use crate::ids::{AccountId, TurnId, UserId};
 
-/// A turn that keeps losing its owner may be what kills them.
+/// A turn that keeps losing its owner may be what kills them. A handover is no loss.
 const MOST_ATTEMPTS: i32 = 6;
 
 /// This replica's own turns are listed too: a start whose reply was lost leaves one that nobody runs.
+/// Reading in the order of `open_turns` lets Postgres mark the entries of finished turns dead, here and elsewhere.
 const CANDIDATES: &str = r#"
     SELECT account_id AS account, user_id AS "user", id AS turn, attempt
     FROM turns
     WHERE state <= 'running' AND state = 'running' AND CASE
         WHEN owner = $1 THEN $2 AND state_times[cardinality(state_times)] < clock() - make_interval(secs => $3)
         ELSE NOT EXISTS (SELECT FROM replicas WHERE id = owner AND expires_at > now())
-    END"#;
+    END
+    ORDER BY expires_at LIMIT 100000"#;
 
 #[derive(Deserialize)]
 struct Orphan {
@@ -79,12 +81,13 @@ async fn adopt(app: &'static App, orphan: Orphan) -> Result<()> {
     metrics::counter!("earmark_takeovers_total").increment(1);
 
     let conversation = Conversation::new(journal::decode(row.get(1))?, started.window_from);
+    let handovers = conversation.own().iter().filter(|entry| matches!(entry, Entry::HandedOver(_))).count();
     let outset = Outset { agent, terms, attempt, commits, charged, time_left: Duration::from_secs_f64(seconds_left) };
     let span = tracing::debug_span!(target: trace::TARGET, "turn", turn = %orphan.turn, attempt);
     let turn = LiveTurn::register(app, started, outset, conversation, span);
     if cancelled {
         turn.stop(Ending::Cancelled);
-    } else if attempt > MOST_ATTEMPTS {
+    } else if attempt - handovers as i32 > MOST_ATTEMPTS {
         turn.stop(Ending::failed(ErrorCode::Unavailable, "the turn lost its server too many times"));
     }
     app.owners.spawn(super::run(turn));

@@ -76,6 +76,6 @@ pub async fn approve(
 
 pub async fn expire(app: &'static App) -> Result<bool> {
     let sql = "SELECT account_id, jsonb_build_object('id', id) FROM turns
-               WHERE state <= 'running' AND state <> 'running' AND expires_at <= clock()";
+               WHERE state <= 'running' AND state <> 'running' AND expires_at <= clock() ORDER BY expires_at";
     chores::command_each(app, "expire_turn", sql, &[]).await
 }

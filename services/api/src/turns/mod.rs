@@ -1,5 +1,6 @@
 //! Turns and sessions as their users see them. What happens while one runs is in `running`.
 
+mod admission;
 mod command;
 mod control;
 mod intake;
@@ -10,6 +11,7 @@ mod stored;
 mod submit;
 mod watch;
 
+pub use admission::Admission;
 pub use control::{expire, signal_cancel};
 pub use message::Message;
 pub use service::Turns;

@@ -3,14 +3,16 @@
 use std::sync::Arc;
 
 use earmark_proto::trace;
+use futures::FutureExt;
 use tracing::Span;
 use uuid::Uuid;
 
 use super::Message;
+use super::admission::Ticket;
 use super::command::{Command, Need, NodeTry, Outcome, Start};
 use crate::app::App;
 use crate::billing::{Micros, patiently};
-use crate::error::{Result, internal, invalid, rate_limited, unavailable};
+use crate::error::{Result, internal, invalid, unavailable};
 use crate::identity::Credential;
 use crate::ids::{SessionId, TurnId, fingerprint};
 use crate::models::{Agent, Size};
@@ -49,17 +51,11 @@ pub enum Submitted {
 impl Submission {
     /// Runs in a task of its own: a turn whose commit lands must get its owner even if its client has gone.
     pub async fn submit(self, app: &'static App) -> Result<Submitted> {
-        let account = self.credential.account;
-        if app.is_draining() {
-            return Err(unavailable("this replica is shutting down; try again"));
-        } else if app.live.count() >= app.config.limits.replica_turns || app.commands.is_overloaded(account) {
-            metrics::counter!("earmark_shed_total").increment(1);
-            return Err(rate_limited("the server has more turns than it can take; try again"));
-        }
-        app.owners.spawn(self.commit(app)).await.map_err(internal)?
+        let ticket = app.admit(self.credential.account)?;
+        app.owners.spawn(self.commit(app, ticket)).await.map_err(internal)?
     }
 
-    async fn commit(mut self, app: &'static App) -> Result<Submitted> {
+    async fn commit(mut self, app: &'static App, ticket: Ticket) -> Result<Submitted> {
         let (config, agent) = (&app.config, self.agent.map_or("", |(name, _)| name));
         let (node, job) = self.node.take().map(|NodeStart { id, attempt, job }| ((id, attempt, job.run), job)).unzip();
         let (terms, tools) = self.terms(app, job)?;
@@ -112,7 +108,7 @@ impl Submission {
         let time_left = config.turns.run_deadline;
         let outset = Outset { agent: agent.into(), terms, attempt: 1, commits: 1, charged: Micros::ZERO, time_left };
         let turn = LiveTurn::register(app, started, outset, conversation, self.span);
-        app.owners.spawn(running::run(turn.clone()));
+        app.owners.spawn(running::run(turn.clone()).map(|()| drop(ticket)));
         Ok(Submitted::Started(turn))
     }
 
