@@ -1,6 +1,10 @@
 -- How the api writes. A command named NAME is the function do_NAME(locked account, arguments), and it replies
 -- with ok(...), refuse(...) or blocked(...). Every command is safe to repeat, since a reply can be lost.
 
+-- The commands that every turn makes, submit and record, do not save the account. They return it with their reply,
+-- so that a row of them for one account reads and writes it once.
+CREATE TYPE applied AS (account accounts, answer jsonb);
+
 CREATE FUNCTION ok(value jsonb DEFAULT NULL) RETURNS jsonb LANGUAGE sql STABLE
 RETURN jsonb_build_object('ok', value);
 
@@ -19,29 +23,44 @@ CREATE FUNCTION apply_batch(
 -- Plans are made once, perhaps while the tables are still empty, so they must not depend on statistics.
 SET plan_cache_mode = force_generic_plan SET enable_seqscan = off SET enable_bitmapscan = off SET jit = off
 SET lock_timeout = '500ms' AS $$
-DECLARE a accounts; p plans; answer jsonb;
+DECLARE a accounts; saved accounts; p plans; answer jsonb; done applied; is_carried boolean := false;
 BEGIN
     PERFORM set_config('earmark.low_balance', low_balance::text, true);
     FOR i IN 1 .. cardinality(account_ids) LOOP
-        IF wait THEN
-            SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE;
-        ELSE
-            SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE SKIP LOCKED;
-        END IF;
-        -- An account's first user limit reads all its turns, which no other account should wait for.
-        IF NOT FOUND OR (NOT wait AND names[i] LIKE '%_user' AND commands[i]->>'spending_limit' IS NOT NULL) THEN
-            answer := CASE WHEN wait THEN refuse('not_found', 'no such account') END;
-        ELSE
+        IF NOT is_carried THEN
+            IF wait THEN
+                SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE;
+            ELSE
+                SELECT * INTO a FROM accounts WHERE id = account_ids[i] FOR NO KEY UPDATE SKIP LOCKED;
+            END IF;
             p := plan_of(a);
-            IF allowance_is_stale(a, p) THEN
+            IF a.id IS NOT NULL AND allowance_is_stale(a, p) THEN
                 a := renew_allowance(a, p);
             END IF;
-            CASE names[i]
-                WHEN 'submit' THEN answer := do_submit(a, p, commands[i], audits[i], contents[i]);
-                WHEN 'record' THEN answer := do_record(a, p, commands[i], audits[i], contents[i]);
-                WHEN 'adopt' THEN answer := do_adopt(a, commands[i], audits[i], contents[i]);
-                ELSE EXECUTE format('SELECT %I($1, $2)', 'do_' || names[i]) INTO answer USING a, commands[i];
-            END CASE;
+            saved := a;
+        END IF;
+
+        IF a.id IS NULL THEN
+            answer := CASE WHEN wait THEN refuse('not_found', 'no such account') END;
+        ELSIF names[i] IN ('submit', 'record') THEN
+            IF names[i] = 'submit' THEN
+                done := do_submit(a, p, commands[i], audits[i], contents[i]);
+            ELSE
+                done := do_record(a, p, commands[i], audits[i], contents[i]);
+            END IF;
+            a := done.account;
+            answer := done.answer;
+            is_carried := (account_ids[i + 1] = a.id AND names[i + 1] IN ('submit', 'record')) IS TRUE;
+            IF NOT is_carried AND a *<> saved THEN
+                a := save_funds(a);
+            END IF;
+        ELSIF names[i] = 'adopt' THEN
+            answer := do_adopt(a, commands[i], audits[i], contents[i]);
+        -- An account's first user limit reads all its turns, which no other account should wait for.
+        ELSIF NOT wait AND names[i] LIKE '%_user' AND commands[i]->>'spending_limit' IS NOT NULL THEN
+            answer := NULL;
+        ELSE
+            EXECUTE format('SELECT %I($1, $2)', 'do_' || names[i]) INTO answer USING a, commands[i];
         END IF;
         reply := answer;
         history := NULL;

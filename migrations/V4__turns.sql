@@ -151,16 +151,16 @@ BEGIN
     RETURN t;
 END $$;
 
--- Moves a turn to a final state and settles it. Saves both the turn and the account.
+-- Moves a turn to a final state and settles it. Saves the turn, and returns the account for save_funds.
 CREATE FUNCTION end_turn(
     a accounts, t turns, target turn_state, reason text, failure jsonb DEFAULT NULL, output text DEFAULT NULL
-) RETURNS turns LANGUAGE plpgsql AS $$
+) RETURNS accounts LANGUAGE plpgsql AS $$
 DECLARE was turn_state := t.state;
 BEGIN
     IF was <> 'authorizing' THEN
         a.open_turns := a.open_turns - 1;
         a.running_turns := a.running_turns - (was = 'running')::int;
-        a := save_funds(settle(a, t.user_id, t.month, t.held, t.charged, t.id));
+        a := settle(a, t.user_id, t.month, t.held, t.charged, t.id);
     END IF;
     IF t.number IS NULL THEN -- it never ran
         t.key_id := NULL;
@@ -178,14 +178,18 @@ BEGIN
     IF t.run_id IS NOT NULL THEN
         PERFORM end_node(t, output);
     END IF;
-    RETURN t;
+    RETURN a;
 END $$;
 
 -- A turn that is past its submit window expires as soon as anything touches it, however late the sweep is.
+CREATE FUNCTION is_overdue(t turns) RETURNS boolean LANGUAGE sql STABLE
+RETURN (t).state < 'running' AND (t).expires_at <= clock();
+
 CREATE FUNCTION unless_expired(a accounts, t turns) RETURNS turns LANGUAGE plpgsql AS $$
 BEGIN
-    IF t.state < 'running' AND t.expires_at <= clock() THEN
-        RETURN end_turn(a, t, 'expired', 'deadline');
+    IF is_overdue(t) THEN
+        a := save_funds(end_turn(a, t, 'expired', 'deadline'));
+        RETURN (SELECT turns FROM turns WHERE (account_id, id) = (a.id, t.id));
     END IF;
     RETURN t;
 END $$;
@@ -211,7 +215,7 @@ BEGIN
     END IF;
     t := unless_expired(a, t);
     IF t.state < 'running' THEN
-        PERFORM end_turn(a, t, 'cancelled', 'cancelled');
+        a := save_funds(end_turn(a, t, 'cancelled', 'cancelled'));
     ELSIF t.state = 'running' THEN
         t.cancel_requested := true;
         PERFORM save_turn(t, t.state);

@@ -84,7 +84,7 @@ BEGIN
     RETURN moved(t, 'running');
 END $$;
 
-CREATE FUNCTION do_submit(a accounts, p plans, command jsonb, audit bytea, content bytea) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE FUNCTION do_submit(a accounts, p plans, command jsonb, audit bytea, content bytea) RETURNS applied LANGUAGE plpgsql AS $$
 DECLARE
     c submission := jsonb_populate_record(NULL::submission, command);
     u users := active_user(a.id, c.user, c.api_key);
@@ -92,7 +92,7 @@ DECLARE
     t turns; was turn_state; s sessions; r room; n need; answer jsonb; history bigint := 0;
 BEGIN
     IF u.id IS NULL THEN
-        RETURN refuse('unauthenticated', 'this credential has been revoked');
+        RETURN (a, refuse('unauthenticated', 'this credential has been revoked'));
     END IF;
 
     SELECT * INTO t FROM turns WHERE (account_id, id) = (a.id, c.turn);
@@ -100,16 +100,15 @@ BEGIN
         SELECT * INTO t FROM turns WHERE key_id = c.key_id;
     END IF;
     IF FOUND THEN
-        t := unless_expired(a, t);
-        IF t.id <> c.turn AND t.state = 'expired' THEN -- which has just freed the key, and some money
-            RETURN do_submit((SELECT accounts FROM accounts WHERE id = a.id), p, command, audit, content);
+        IF is_overdue(t) THEN -- expiring it frees its key, and some money
+            RETURN do_submit(end_turn(a, t, 'expired', 'deadline'), p, command, audit, content);
         END IF;
         answer := repeated(a, u, t, c);
         IF answer IS NOT NULL THEN
-            RETURN answer;
+            RETURN (a, answer);
         END IF;
     ELSIF a.open_turns >= c.open_limit THEN
-        RETURN refuse('rate_limited', format('the account already has %s open turns', a.open_turns));
+        RETURN (a, refuse('rate_limited', format('the account already has %s open turns', a.open_turns)));
     ELSE
         t := new_turn(a, c.turn, c.user);
         t.idempotency_key := c.key; t.key_id := c.key_id; t.fingerprint := c.fingerprint; t.session_id := c.session;
@@ -122,17 +121,17 @@ BEGIN
 
     SELECT * INTO s FROM sessions WHERE (account_id, id) = (a.id, t.session_id);
     IF s.user_id <> c.user THEN
-        RETURN refuse('not_found', 'no such session');
+        RETURN (a, refuse('not_found', 'no such session'));
     ELSIF has_message AND s.id IS NOT NULL THEN
         IF (SELECT state FROM turns WHERE (account_id, id) = (a.id, s.last_turn_id)) = 'running' THEN
-            RETURN refuse('session_busy', 'the session already has a running turn');
+            RETURN (a, refuse('session_busy', 'the session already has a running turn'));
         END IF;
         SELECT coalesce(sum(length(j.content) + 16), 0) INTO history FROM journal j
         WHERE (account_id, session_id) = (a.id, s.id) AND number >= s.window_from;
         history := ceil(least(history, c.history_room)::numeric * c.history_rate / 1e6);
     END IF;
     IF has_message AND a.running_turns >= c.running_limit THEN
-        RETURN refuse('rate_limited', format('the account already has %s running turns', a.running_turns));
+        RETURN (a, refuse('rate_limited', format('the account already has %s running turns', a.running_turns)));
     END IF;
 
     n := ROW(c.minimum + history, c.wanted + history, NOT has_message, c.model, NULL);
@@ -142,15 +141,15 @@ BEGIN
     END IF;
     r := room_for(a, p, u, t.month, t.held, t.max_charge, n);
     IF c.patient AND r.block->>'reason' = 'credits_held' THEN
-        RETURN blocked(r.block);
+        RETURN (a, blocked(r.block));
     ELSIF c.run IS NOT NULL THEN
         IF NOT begin_node(t, c.node, c.try, r.block IS NULL) THEN
-            RETURN refuse('invalid_state', 'the run has moved on');
+            RETURN (a, refuse('invalid_state', 'the run has moved on'));
         END IF;
     END IF;
     IF r.block IS NOT NULL THEN
-        t := end_turn(a, t, CASE was WHEN 'authorizing' THEN 'denied' ELSE 'cancelled' END::turn_state, 'billing_required', blocked(r.block));
-        RETURN ok(jsonb_build_object('existing', t.id));
+        a := end_turn(a, t, CASE was WHEN 'authorizing' THEN 'denied' ELSE 'cancelled' END::turn_state, 'billing_required', blocked(r.block));
+        RETURN (a, ok(jsonb_build_object('existing', t.id)));
     END IF;
 
     a := hold(a, t.user_id, t.month, least(r.held, n.wanted) - t.held);
@@ -164,6 +163,5 @@ BEGIN
         a.running_turns := a.running_turns + 1;
     END IF;
     t := save_turn(t, was);
-    a := save_funds(a);
-    RETURN ok(CASE WHEN has_message THEN started(a, u, t, coalesce(s.window_from, 1), t.number - 1) ELSE jsonb_build_object('existing', t.id) END);
+    RETURN (a, ok(CASE WHEN has_message THEN started(a, u, t, coalesce(s.window_from, 1), t.number - 1) ELSE jsonb_build_object('existing', t.id) END));
 END $$;

@@ -2,18 +2,18 @@
 
 -- Stores a turn's next journal entries and their usage. It may also ask leave for the next paid action (`gate`),
 -- or end the turn (`ending`). If a required gate stays shut, nothing at all is stored.
-CREATE FUNCTION do_record(a accounts, p plans, c jsonb, audit bytea, content bytea) RETURNS jsonb LANGUAGE plpgsql AS $$
+CREATE FUNCTION do_record(a accounts, p plans, c jsonb, audit bytea, content bytea) RETURNS applied LANGUAGE plpgsql AS $$
 DECLARE
     gate jsonb := c->'gate'; ending jsonb := c->'ending';
     t turns; u users; r room; shut jsonb;
 BEGIN
     SELECT * INTO t FROM turns WHERE (account_id, id) = (a.id, (c->>'turn')::uuid);
     IF t.attempt IS DISTINCT FROM (c->'attempt')::int THEN
-        RETURN ok('{"fenced": true}');
+        RETURN (a, ok('{"fenced": true}'));
     ELSIF t.commits > (c->'commits')::int THEN
-        RETURN ok(jsonb_build_object('held', t.held, 'state', t.state, 'shut', true, 'cancelled', t.cancel_requested));
+        RETURN (a, ok(jsonb_build_object('held', t.held, 'shut', true, 'cancelled', t.cancel_requested)));
     ELSIF t.state <> 'running' THEN
-        RETURN ok('{"fenced": true}');
+        RETURN (a, ok('{"fenced": true}'));
     END IF;
 
     IF gate IS NOT NULL THEN
@@ -29,9 +29,9 @@ BEGIN
             WHEN r.block IS NOT NULL THEN blocked(r.block)
         END;
         IF shut IS NOT NULL AND (gate->'required')::boolean THEN
-            RETURN shut;
+            RETURN (a, shut);
         ELSIF shut IS NULL AND r.held > t.held THEN
-            a := save_funds(hold(a, t.user_id, t.month, r.held - t.held));
+            a := hold(a, t.user_id, t.month, r.held - t.held);
             t.held := r.held;
         END IF;
     END IF;
@@ -54,11 +54,11 @@ BEGIN
     IF ending IS NULL THEN
         t := save_turn(t, t.state);
     ELSIF t.cancel_requested THEN -- the cancel was acknowledged, so it wins
-        t := end_turn(a, t, 'cancelled', 'cancelled', NULL, c->>'output');
+        a := end_turn(a, t, 'cancelled', 'cancelled', NULL, c->>'output');
     ELSE
-        t := end_turn(a, t, (ending->>'state')::turn_state, ending->>'reason', ending->'failure', c->>'output');
+        a := end_turn(a, t, (ending->>'state')::turn_state, ending->>'reason', ending->'failure', c->>'output');
     END IF;
-    RETURN ok(jsonb_build_object('held', t.held, 'state', t.state, 'shut', shut IS NOT NULL, 'cancelled', t.cancel_requested));
+    RETURN (a, ok(jsonb_build_object('held', t.held, 'shut', shut IS NOT NULL, 'cancelled', t.cancel_requested)));
 END $$;
 
 -- Takes over a running turn. Raising the attempt fences the old owner and its token.

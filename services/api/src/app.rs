@@ -11,7 +11,7 @@ use tokio::sync::{Notify, Semaphore};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::automations::Sealer;
+use crate::automations::{Advancing, Sealer};
 use crate::billing::stripe::Stripe;
 use crate::cluster::{Peers, Replica, Workers};
 use crate::config::Config;
@@ -41,6 +41,7 @@ pub struct App {
     pub workers: Workers,
     pub live: Registry,
     pub admission: Admission,
+    pub advancing: Advancing,
     /// The tasks that start and own turns. It is closed when the replica starts to drain.
     pub owners: TaskTracker,
     /// The drain is over, and whatever is still open should end.
@@ -83,6 +84,7 @@ impl App {
             workers: Workers::new(&config.api.workers, transport)?,
             live: Registry::default(),
             admission: Admission::default(),
+            advancing: Advancing::default(),
             owners: TaskTracker::new(),
             closed: CancellationToken::new(),
             waiting_readers: Semaphore::new(2),

@@ -1,9 +1,11 @@
 //! Starts the nodes that are ready. It is safe to do at any time, on any replica, as often as one likes.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use earmark_proto::{ErrorCode, Node, NodeKind, trace};
 use futures::{StreamExt, stream};
+use parking_lot::Mutex;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use uuid::Uuid;
@@ -27,10 +29,33 @@ struct Ready {
     credential: Arc<Credential>,
 }
 
-/// In the background. If it fails, the next sweep does it.
+/// The runs that a task here is advancing, and whether each has changed since that task last looked.
+#[derive(Default)]
+pub struct Advancing(Mutex<HashMap<Uuid, bool>>);
+
+impl Advancing {
+    /// Forgets the run if it has not changed.
+    fn take_change(&self, run: Uuid) -> bool {
+        let mut runs = self.0.lock();
+        let has_changed = runs.insert(run, false) == Some(true);
+        if !has_changed {
+            runs.remove(&run);
+        }
+        has_changed
+    }
+}
+
+/// In the background, with one task for each run however many of its nodes end. If it fails, the next sweep does it.
 pub fn advance(app: &'static App, account: AccountId, run: Uuid) {
-    let sql = "SELECT * FROM ready_nodes WHERE (account_id, run_id) = ($1, $2)";
-    tokio::spawn(async move { start_all(app, app.db.all(sql, &[&account, &run]).await.unwrap_or_default()).await });
+    if app.advancing.0.lock().insert(run, true).is_some() {
+        return;
+    }
+    tokio::spawn(async move {
+        let sql = "SELECT * FROM ready_nodes WHERE (account_id, run_id) = ($1, $2)";
+        while app.advancing.take_change(run) {
+            start_all(app, app.db.all(sql, &[&account, &run]).await.unwrap_or_default()).await;
+        }
+    });
 }
 
 pub async fn sweep(app: &'static App) -> Result<bool> {

@@ -10,7 +10,7 @@ mod sealing;
 mod service;
 mod template;
 
-pub use advance::{advance, sweep};
+pub use advance::{Advancing, advance, sweep};
 pub use provider_keys::{open as open_provider_key, reseal};
 pub use schedule::start_due;
 pub use sealing::Sealer;

@@ -6,7 +6,8 @@ use std::collections::{HashMap, VecDeque};
 use crate::ids::AccountId;
 
 const BATCH_SIZE: usize = 256;
-const SHARE_OF_A_BATCH: usize = 64;
+const SMALL_SHARE: usize = 16;
+const LARGEST_SHARE: usize = 64;
 
 /// An account that has a queue but is not `ready` is in a batch, so no two batches here ever want one lock.
 pub struct Queues<T> {
@@ -38,7 +39,9 @@ impl<T> Queues<T> {
             && let Some(account) = self.ready.pop_front()
         {
             let queue = self.waiting.get_mut(&account).expect("a ready account has a queue");
-            items.extend(queue.drain(..queue.len().min(SHARE_OF_A_BATCH)));
+            // Half of a long queue, so that those turns go on while the other half commits.
+            let share = (queue.len() / 2).clamp(SMALL_SHARE, LARGEST_SHARE);
+            items.extend(queue.drain(..share.min(queue.len())));
             accounts.push(account);
         }
         self.count -= items.len();
@@ -81,7 +84,7 @@ mod tests {
         queues.push(other, -1);
 
         let (accounts, items) = queues.take();
-        assert_eq!((accounts, items.len(), items.last()), (vec![flooder, other], SHARE_OF_A_BATCH + 1, Some(&-1)));
+        assert_eq!((accounts, items.len(), items.last()), (vec![flooder, other], LARGEST_SHARE + 1, Some(&-1)));
         assert!(queues.take().1.is_empty());
         assert!(queues.backlog(flooder).is_some() && queues.backlog(other).is_none());
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use earmark_proto::{ErrorCode, Finish, StopReason};
+use earmark_proto::{ErrorCode, Finish, StopReason, TurnState};
 use serde_json::json;
 use tokio::time::sleep_until;
 use tracing::Instrument;
@@ -58,7 +58,7 @@ async fn settle(turn: &LiveTurn, record: &mut Record) -> Result<bool> {
     let extras = Extras { ending: Some(&verdict), output: output.as_deref(), ..Extras::default() };
     let committed = turn.commit_with(record, extras).await?;
     if committed.cancelled {
-        (verdict.state, verdict.reason, verdict.failure) = (committed.state, StopReason::Cancelled, None);
+        (verdict.state, verdict.reason, verdict.failure) = (TurnState::Cancelled, StopReason::Cancelled, None);
     }
     metrics::counter!("earmark_turns_total", "state" => verdict.state.as_str_name()).increment(1);
     metrics::counter!("earmark_charged_micros_total").increment(record.charged.0.cast_unsigned());

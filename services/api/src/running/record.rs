@@ -1,6 +1,6 @@
 //! What a turn has done, and the commit that stores it. Entries gather here until a commit is needed anyway.
 
-use earmark_proto::{AuditEntry, TurnState};
+use earmark_proto::AuditEntry;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 use uuid::Uuid;
@@ -64,7 +64,6 @@ struct Command<'a> {
 #[serde(default)]
 pub(super) struct Committed {
     held: Micros,
-    pub state: TurnState,
     /// The gate's check failed, or its outcome was lost with an earlier reply.
     pub shut: bool,
     pub cancelled: bool,
