@@ -13,7 +13,7 @@ import { percent, type Row, table } from "../support/table.ts";
 
 const SLOW_DATABASE = `
   CREATE FUNCTION seed.dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NEW; END';
-  CREATE TRIGGER dawdle BEFORE UPDATE ON accounts FOR EACH ROW EXECUTE FUNCTION seed.dawdle()`;
+  CREATE TRIGGER dawdle BEFORE INSERT OR UPDATE ON turns FOR EACH ROW EXECUTE FUNCTION seed.dawdle()`;
 
 interface Case {
   limit: string;
@@ -23,19 +23,20 @@ interface Case {
 }
 
 const CASES: Case[] = [
-  { limit: "Postgres waits 2 ms at each balance change", accounts: 1, sql: SLOW_DATABASE },
-  { limit: "Postgres waits 2 ms at each balance change", accounts: 100, sql: SLOW_DATABASE },
+  { limit: "Postgres waits 2 ms at each write of a turn", accounts: 1, sql: SLOW_DATABASE },
+  { limit: "Postgres waits 2 ms at each write of a turn", accounts: 100, sql: SLOW_DATABASE },
   { limit: "answers of 3,000 chunks fill the api's CPU", accounts: 100, chunks: 3000 },
 ];
 
 function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
   return deploy(async (deployment) => {
-    const next = rotation(await (await Seed.start(deployment)).growAccounts(accounts));
+    const callers = await (await Seed.start(deployment)).growAccounts(accounts);
+    const next = rotation(callers);
     if (sql) await deployment.earmark.database.sql(sql);
     const text = message({ chunks });
     const peak = (await measure(deployment, () => turn(next(), text), 3, size(32, 4))).perSecond;
     const memory = watchPeak(...deployment.pids);
-    const tally = await offer(next, { message: text }, 10 * peak, size(12, 1));
+    const tally = await offer({ callers, body: { message: text }, rate: 10 * peak, seconds: size(16, 1) });
     return {
       limit,
       accounts,

@@ -1,9 +1,15 @@
-// Load that does not wait for replies.
+// Load that does not wait for replies. It comes from a process of its own, so that it delays no model and no timing.
 
-import { Agent } from "node:http";
-import { setTimeout as sleep } from "node:timers/promises";
-import { bodyOf, type Caller, COMPLETED, open } from "./http.ts";
-import { quantile } from "./measure.ts";
+import { fileURLToPath } from "node:url";
+import { Process } from "../../tests/support/index.ts";
+import type { Caller } from "./http.ts";
+
+export interface Load {
+  callers: Caller[];
+  body: object;
+  rate: number;
+  seconds: number;
+}
 
 /** Rates are for a second. */
 export interface Tally {
@@ -16,40 +22,16 @@ export interface Tally {
   shedMs: number;
 }
 
-/** While this many wait for a reply, the requests that fall due are not sent, and do not count as offered. */
-const MOST_WAITING = 8000;
+/** Runs a script of this folder. */
+export function runApart(script: string): Process {
+  return new Process(process.execPath, ["--import", "tsx", fileURLToPath(new URL(script, import.meta.url))]);
+}
 
 /** Submits turns at a fixed rate. The first quarter of the time is not counted, so that queues can fill. */
-export async function offer(caller: () => Caller, body: object, rate: number, seconds: number): Promise<Tally> {
-  const agent = new Agent({ keepAlive: true, maxFreeSockets: MOST_WAITING });
-  const waits = { served: [] as number[], shed: [] as number[], failed: [] as number[] };
-  const start = performance.now();
-  const elapsed = (): number => (performance.now() - start) / 1000;
-  const isCounted = (): boolean => elapsed() >= seconds / 4 && elapsed() < seconds;
-  let [due, offered, waiting] = [0, 0, 0];
-
-  async function submit(): Promise<keyof typeof waits> {
-    const response = await open(caller(), "/v1/turns", body, agent);
-    if ((await bodyOf(response)).lastIndexOf(COMPLETED) >= 0) return "served";
-    return response.statusCode === 429 ? "shed" : "failed";
-  }
-
-  async function count(): Promise<void> {
-    const sent = performance.now();
-    waiting += 1;
-    if (isCounted()) offered += 1;
-    const outcome = await submit().catch(() => "failed" as const);
-    waiting -= 1;
-    if (isCounted()) waits[outcome].push(performance.now() - sent);
-  }
-
-  while (elapsed() < seconds) {
-    for (const target = rate * elapsed(); due < target; due++) if (waiting < MOST_WAITING) count();
-    await sleep(2);
-  }
-  agent.destroy();
-  const perSecond = (total: number): number => total / (0.75 * seconds);
-  const [served, shed, failed] = Object.values(waits).map(({ length }) => perSecond(length));
-  const medians = { servedMs: quantile(waits.served, 0.5), shedMs: quantile(waits.shed, 0.5) };
-  return { offered: perSecond(offered), served, shed, failed, ...medians };
+export async function offer(load: Load): Promise<Tally> {
+  const flooder = runApart("flooder.ts");
+  flooder.child.stdin?.end(JSON.stringify({ ...load, callers: load.callers.map(({ url, key }) => ({ url, key })) }));
+  const { status, stdout, stderr } = await flooder.result();
+  if (status !== 0) throw new Error(`The flood ended with ${status}:\n${stderr}`);
+  return JSON.parse(stdout);
 }

@@ -6,8 +6,8 @@ use std::collections::{HashMap, VecDeque};
 use crate::ids::AccountId;
 
 const BATCH_SIZE: usize = 256;
-const SMALL_SHARE: usize = 16;
-const LARGEST_SHARE: usize = 64;
+/// Small, since every other account waits for the batch that is under way.
+const SHARE_OF_A_BATCH: usize = 16;
 
 /// An account that has a queue but is not `ready` is in a batch, so no two batches here ever want one lock.
 pub struct Queues<T> {
@@ -35,13 +35,13 @@ impl<T> Queues<T> {
     /// Takes a batch. Each of its accounts must be given back.
     pub fn take(&mut self) -> (Vec<AccountId>, Vec<T>) {
         let (mut accounts, mut items) = (Vec::new(), Vec::new());
-        while items.len() < BATCH_SIZE
+        // Half of a long queue, so that those turns go on while the other half commits.
+        let size = (self.count / 2).clamp(SHARE_OF_A_BATCH, BATCH_SIZE);
+        while items.len() < size
             && let Some(account) = self.ready.pop_front()
         {
             let queue = self.waiting.get_mut(&account).expect("a ready account has a queue");
-            // Half of a long queue, so that those turns go on while the other half commits.
-            let share = (queue.len() / 2).clamp(SMALL_SHARE, LARGEST_SHARE);
-            items.extend(queue.drain(..share.min(queue.len())));
+            items.extend(queue.drain(..queue.len().min(SHARE_OF_A_BATCH)));
             accounts.push(account);
         }
         self.count -= items.len();
@@ -84,11 +84,11 @@ mod tests {
         queues.push(other, -1);
 
         let (accounts, items) = queues.take();
-        assert_eq!((accounts, items.len(), items.last()), (vec![flooder, other], LARGEST_SHARE + 1, Some(&-1)));
+        assert_eq!((accounts, items.len(), items.last()), (vec![flooder, other], SHARE_OF_A_BATCH + 1, Some(&-1)));
         assert!(queues.take().1.is_empty());
         assert!(queues.backlog(flooder).is_some() && queues.backlog(other).is_none());
 
         queues.give_back(flooder, vec![0, 1]);
-        assert_eq!(queues.take().1[..3], [0, 1, 64]);
+        assert_eq!(queues.take().1[..3], [0, 1, 16]);
     }
 }

@@ -20,7 +20,8 @@ pub async fn next(turn: Arc<LiveTurn>) -> Result<CallModelResponse> {
         return Ok(unfinished);
     }
     turn.check_running()?;
-    let step = take(&turn).await.map_err(|error| turn.halt(Ending::Stopped(error.into_failure(&turn))))?;
+    // Boxed, so that a caller who only waits for the step takes little memory.
+    let step = Box::pin(take(&turn)).await.map_err(|error| turn.halt(Ending::Stopped(error.into_failure(&turn))))?;
     Ok(CallModelResponse { text: step.text, tool_calls: step.tool_calls })
 }
 
