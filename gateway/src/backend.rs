@@ -8,8 +8,10 @@ use http::{Request, Response};
 use tonic::Status;
 use tonic::body::Body;
 use tonic::service::Routes;
-use tonic::transport::Channel;
+use tonic::transport::Endpoint;
 use tower::{Service, ServiceExt};
+
+use crate::remote::Remote;
 
 /// The api, as a gRPC service.
 #[derive(Clone)]
@@ -18,7 +20,7 @@ pub struct Backend(Place);
 #[derive(Clone)]
 enum Place {
     Local(Routes, Arc<dyn TurnService>),
-    Remote(Channel),
+    Remote(Arc<Remote>),
 }
 
 impl Backend {
@@ -27,8 +29,14 @@ impl Backend {
         Self(Place::Local(routes.prepare(), turns))
     }
 
-    pub fn remote(channel: Channel) -> Self {
-        Self(Place::Remote(channel))
+    pub fn remote(endpoint: Endpoint) -> Self {
+        Self(Place::Remote(Arc::new(Remote::new(endpoint))))
+    }
+
+    pub(crate) fn redial(&self) {
+        if let Place::Remote(remote) = &self.0 {
+            remote.redial();
+        }
     }
 
     pub(crate) fn local_turns(&self) -> Option<&dyn TurnService> {
@@ -51,12 +59,7 @@ impl Service<Request<Body>> for Backend {
     fn call(&mut self, request: Request<Body>) -> Self::Future {
         match &self.0 {
             Place::Local(routes, _) => routes.clone().oneshot(request).map_err(|never| match never {}).boxed(),
-            Place::Remote(channel) => channel.clone().oneshot(request).map_err(unreachable_api).boxed(),
+            Place::Remote(remote) => remote.clone().call(request).boxed(),
         }
     }
-}
-
-fn unreachable_api(error: tonic::transport::Error) -> Status {
-    tracing::debug!(?error, "a call to the api broke");
-    Status::unavailable("the api cannot be reached; try again")
 }

@@ -7,6 +7,7 @@ mod compatible;
 mod native;
 mod openapi;
 mod origins;
+mod remote;
 mod reply;
 mod request;
 mod route;

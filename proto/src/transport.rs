@@ -61,14 +61,17 @@ impl Transport {
 
     /// Connects on first use, and again after a failure.
     pub fn channel(&self, url: &str) -> Result<Channel, tonic::transport::Error> {
+        Ok(self.endpoint(url)?.connect_lazy())
+    }
+
+    pub fn endpoint(&self, url: &str) -> Result<Endpoint, tonic::transport::Error> {
         let endpoint = Endpoint::from_shared(url.to_owned())?.connect_timeout(PING);
         let endpoint = endpoint.http2_keep_alive_interval(PING).keep_alive_timeout(PING);
         // The connection's window is far above a stream's, so that stalled readers hold up no other call.
         let endpoint = endpoint.initial_stream_window_size(256 << 10).initial_connection_window_size(1 << 30);
-        Ok(match &self.tls {
-            Some((_, tls)) => endpoint.tls_config(tls.clone())?,
-            None => endpoint,
+        match &self.tls {
+            Some((_, tls)) => endpoint.tls_config(tls.clone()),
+            None => Ok(endpoint),
         }
-        .connect_lazy())
     }
 }

@@ -1,6 +1,8 @@
+import { connect, createServer } from "node:net";
+import { pipeline } from "node:stream";
 import { expect, test } from "vitest";
 import { readToEnd } from "../support/resuming.ts";
-import { earmarkForFile, Gate, merge, times, until } from "../support/vitest.ts";
+import { earmarkForFile, Gate, listen, merge, times, until } from "../support/vitest.ts";
 
 const earmark = await earmarkForFile({
   serve: false,
@@ -63,6 +65,29 @@ test("a gateway without its api answers 503, and recovers with it", async () => 
   expect([(await user.run("Hello")).status, (await user.get("/readyz")).status]).toEqual([503, 503]);
   await api.start();
   await until(async () => (await user.run("Hello")).last?.state === "completed");
+});
+
+test.each(["/readyz", "/v1/turns"])("a gateway asked for %s leaves an api that is draining", async (path) => {
+  const [leaving, user, gate] = [await earmark.addServer(), await earmark.account(), new Gate()];
+  let target = leaving;
+  const balancer = await listen(
+    createServer((socket) =>
+      pipeline(socket, connect(Number(new URL(target.grpcUrl).port), "127.0.0.1"), socket, () => {}),
+    ),
+  );
+  const client = user.at(await earmark.addServer({ role: "gateway", config: { gateway: { api_url: balancer.url } } }));
+  const stream = await client.submit(provider.script({ text: ["One", gate, " two"] }).message);
+  await stream.event("text");
+
+  target = api;
+  const exited = leaving.kill("SIGTERM");
+  await until(async () => (await user.at(leaving).get("/readyz")).status === 503);
+  await until(async () => (await (path === "/readyz" ? client.get(path) : client.run("Hello"))).status === 200);
+  expect((await client.run("Hello")).last.state).toBe("completed");
+
+  gate.open();
+  expect([(await stream.end()).text, await exited]).toEqual(["One two", 0]);
+  await balancer.close();
 });
 
 test("the api's own worker is replaced when it dies in mid-turn", async () => {

@@ -54,7 +54,7 @@ impl Server {
         let transport = Transport::new(config.tls.as_ref())?;
         let api_url = config.gateway.api_url.clone();
         let api_url = api_url.unwrap_or_else(|| transport.url(listen::dialable(config.api.listen)));
-        let backend = Backend::remote(transport.channel(&api_url).context("gateway.api_url")?);
+        let backend = Backend::remote(transport.endpoint(&api_url).context("gateway.api_url")?);
         Ok(Self { gateway: Some(GatewayPlan::new(&config).start(http, backend)?), ..Self::idle(&config) })
     }
 

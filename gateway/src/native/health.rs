@@ -19,6 +19,9 @@ pub async fn ready(call: Call) -> Reply {
     let mut health = HealthClient::new(call.gateway.backend.clone());
     match tokio::time::timeout(PATIENCE, health.check(HealthCheckRequest::default())).await {
         Ok(Ok(answer)) if answer.get_ref().status() == ServingStatus::Serving => alive(call).await,
-        _ => Err(Error::new(ErrorCode::Unavailable, "no turn can run at the moment")),
+        _ => {
+            call.gateway.backend.redial();
+            Err(Error::new(ErrorCode::Unavailable, "no turn can run at the moment"))
+        }
     }
 }

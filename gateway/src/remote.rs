@@ -1,0 +1,46 @@
+//! The connection to an api in another process.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use http::{Request, Response};
+use parking_lot::Mutex;
+use tonic::body::Body;
+use tonic::transport::{Channel, Endpoint};
+use tonic::{Code, Status};
+use tower::ServiceExt;
+
+const BETWEEN_DIALS: Duration = Duration::from_millis(250);
+
+pub struct Remote {
+    endpoint: Endpoint,
+    /// With when it was made.
+    channel: Mutex<(Channel, Instant)>,
+}
+
+impl Remote {
+    pub fn new(endpoint: Endpoint) -> Self {
+        Self { channel: Mutex::new((endpoint.connect_lazy(), Instant::now())), endpoint }
+    }
+
+    pub async fn call(self: Arc<Self>, request: Request<Body>) -> Result<Response<Body>, Status> {
+        let channel = self.channel.lock().0.clone();
+        let response = channel.oneshot(request).await.map_err(|error| {
+            tracing::debug!(?error, "a call to the api broke");
+            Status::unavailable("the api cannot be reached; try again")
+        })?;
+        let code = response.headers().get(Status::GRPC_STATUS).map(|code| Code::from_bytes(code.as_bytes()));
+        if code == Some(Code::Unavailable) {
+            self.redial();
+        }
+        Ok(response)
+    }
+
+    /// Behind a load balancer, a new connection leaves a replica that is draining. Open streams keep the old one.
+    pub fn redial(&self) {
+        let mut channel = self.channel.lock();
+        if channel.1.elapsed() > BETWEEN_DIALS {
+            *channel = (self.endpoint.connect_lazy(), Instant::now());
+        }
+    }
+}
