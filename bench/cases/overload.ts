@@ -34,9 +34,9 @@ function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
     const next = rotation(callers);
     if (sql) await deployment.earmark.database.sql(sql);
     const text = message({ chunks });
-    const peak = (await measure(deployment, () => turn(next(), text), 3, size(32, 4))).perSecond;
+    const peak = (await measure(deployment, () => turn(next(), text), 6, size(32, 4))).perSecond;
     const memory = watchPeak(...deployment.pids);
-    const tally = await offer({ callers, body: { message: text }, rate: 10 * peak, seconds: size(16, 1) });
+    const tally = await offer({ callers, body: { message: text }, rate: 10 * peak, seconds: size(40, 1) });
     return {
       limit,
       accounts,

@@ -9,7 +9,6 @@ use rmcp::service::{ClientInitializeError, ClientLifecycleMode, ClientServiceExt
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 use rmcp::transport::{StreamableHttpClientTransport, TokioChildProcess};
 use secrecy::{ExposeSecret, SecretString};
-use serde::Deserialize;
 use tokio::process::Command;
 use tokio::time::timeout;
 use url::Url;
@@ -21,8 +20,7 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(super) type Client = RunningService<RoleClient, ClientConfig>;
 
-#[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default, deny_unknown_fields)]
+#[derive(Clone, Debug, Default)]
 pub struct McpConfig {
     pub url: Option<String>,
     pub secret_env: Option<String>,
