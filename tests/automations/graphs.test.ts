@@ -121,3 +121,18 @@ test("automations and runs are their owner's alone, and need the scope", async (
   expect(await statuses(await earmark.account())).toEqual([404]);
   expect(await statuses(await user.newKey({ scopes: ["turns"] }))).toEqual([403]);
 });
+
+test("a page of large automations or runs ends early, and the next goes on from it", async () => {
+  const [user, large] = [await earmark.account(), "x".repeat(900_000)];
+  for (let count = 0; count < 7; count++) {
+    await restingRun(
+      user,
+      await startRun(user, [toolNode("a", "echo", { arguments: { large, q: "{{input.no}}" } })], large),
+    );
+  }
+  for (const list of ["automations", "runs"]) {
+    const first = await user.ok("GET", `/v1/${list}`);
+    const second = await user.ok("GET", `/v1/${list}?pageToken=${first.nextPageToken}`);
+    expect([first[list].length, second[list].length, second.nextPageToken]).toEqual([5, 2, ""]);
+  }
+});

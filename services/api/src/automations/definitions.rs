@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{graph, schedule};
 use crate::app::App;
-use crate::db::Page;
+use crate::db::{Page, Param};
 use crate::error::{Result, internal, label, not_found, required};
 use crate::identity::Credential;
 use crate::ids;
@@ -15,6 +15,7 @@ use crate::ids;
 const AUTOMATIONS: &str = r#"
     SELECT id::text AS cursor, id AS "automationId", name, nodes AS nodes_json, schedule, next_run_at AS "nextRunAt", created_at AS "createdAt"
     FROM automations WHERE (account_id, user_id) = ($1, $2)"#;
+const SIZES: &str = "SELECT octet_length(nodes)::bigint FROM automations WHERE (account_id, user_id) = ($1, $2)";
 
 #[derive(Deserialize)]
 struct Stored {
@@ -48,9 +49,11 @@ pub async fn get(app: &App, owner: &Credential, id: Uuid) -> Result<Automation> 
 }
 
 pub async fn list(app: &App, owner: &Credential, request: ListAutomationsRequest) -> Result<ListAutomationsResponse> {
-    let page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
-    let sql = format!("{AUTOMATIONS} AND ($3 IS NULL OR id < $3) ORDER BY id DESC");
-    let (stored, next_page_token) = app.db.page(&sql, &[&owner.account, &owner.user, &page.after], &page).await?;
+    let mut page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
+    let (rest, after) = ("AND ($3 IS NULL OR id < $3) ORDER BY id DESC", page.after);
+    let params: [&dyn Param; _] = [&owner.account, &owner.user, &after];
+    app.db.fit(&format!("{SIZES} {rest}"), &params, &mut page).await?;
+    let (stored, next_page_token) = app.db.page(&format!("{AUTOMATIONS} {rest}"), &params, &page).await?;
     Ok(ListAutomationsResponse {
         automations: stored.into_iter().map(Stored::into_proto).collect::<Result<_>>()?,
         next_page_token,

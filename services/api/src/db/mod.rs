@@ -18,7 +18,7 @@ pub use connect::parse_url;
 use deadpool_postgres::{Object, Pool};
 use earmark_proto::ErrorCode;
 pub use migrate::migrate;
-pub use page::Page;
+pub use page::{PAGE_BYTES, Page};
 pub use param::{Param, Typed};
 use serde::de::DeserializeOwned;
 use tokio::time::timeout;

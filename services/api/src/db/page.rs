@@ -6,6 +6,9 @@ use serde::de::DeserializeOwned;
 use super::{Db, Param};
 use crate::error::{Result, invalid, within};
 
+/// A page of large items ends with the one that passes this size.
+pub const PAGE_BYTES: i64 = 4 << 20;
+
 /// One page of a list, which goes on from a cursor of type `C`.
 pub struct Page<C> {
     pub after: Option<C>,
@@ -28,6 +31,18 @@ impl<C: FromStr> Page<C> {
 }
 
 impl Db {
+    /// Shortens a page of items that may be large. `sizes` lists their bytes, in the page's order.
+    pub async fn fit<C>(&self, sizes: &str, params: &[&dyn Param], page: &mut Page<C>) -> Result<()> {
+        let mut bytes = 0;
+        let rows = self.rows(&format!("{sizes} LIMIT {}", page.size), params).await?;
+        let last = rows.iter().position(|row| {
+            bytes += row.get::<_, i64>(0);
+            bytes >= PAGE_BYTES
+        });
+        page.size = last.map_or(page.size, |last| last + 1);
+        Ok(())
+    }
+
     /// Runs an ordered query that has a text column `cursor`. Returns the items and the next page's token.
     pub async fn page<T: DeserializeOwned, C>(
         &self,

@@ -8,14 +8,11 @@ use serde_json::json;
 
 use crate::app::App;
 use crate::chores;
-use crate::db::Page;
+use crate::db::{PAGE_BYTES, Page};
 use crate::error::{Result, not_found};
 use crate::identity::Credential;
 use crate::ids::SessionId;
 use crate::running::journal::{self, Entry};
-
-/// A page ends early, after a whole turn, once it is this large.
-const PAGE_BYTES: i64 = 8 << 20;
 
 #[derive(Deserialize)]
 struct Extent {
