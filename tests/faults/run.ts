@@ -63,7 +63,9 @@ async function exercise(
   const lanes = Array.from({ length: settings.lanes }, () => new Lane(scene, new Random(random.between(0, 2 ** 30))));
   const deadline = Date.now() + settings.seconds * 1000;
   let hurting = true;
-  const goOn = (): boolean => Date.now() < deadline && (hurting || jobs.size < settings.turns);
+  // Some jobs never become turns, such as the later nodes of a cancelled run.
+  const enough = 1.01 * settings.turns;
+  const goOn = (): boolean => Date.now() < deadline && (hurting || jobs.size < enough);
   const load = Promise.all(lanes.map((lane) => lane.runWhile(goOn)));
 
   // Every kind comes once before any comes again, and they are spread evenly over the turns.
