@@ -69,10 +69,7 @@ impl Api {
         if timeout(app.config.api.drain_timeout, app.owners.wait()).await.is_err() {
             // The operator's own agent cannot be moved, so it has as long as tool calls in flight do.
             let (turns, tools) = (app.live.all(), app.catalog.longest_timeout());
-            turns
-                .iter()
-                .filter(|turn| !app.own_agents.contains_key(&turn.agent))
-                .for_each(|turn| turn.stop(Ending::HandedOver));
+            turns.iter().filter(|turn| !turn.has_own_agent()).for_each(|turn| turn.stop(Ending::HandedOver));
             let _ = timeout(tools + Duration::from_secs(2), app.owners.wait()).await;
         }
         app.closed.cancel();

@@ -7,7 +7,7 @@ use uuid::Uuid;
 
 use super::{graph, schedule};
 use crate::app::App;
-use crate::db::{Page, Param};
+use crate::db::Page;
 use crate::error::{Result, internal, label, not_found, required};
 use crate::identity::Credential;
 use crate::ids;
@@ -49,11 +49,10 @@ pub async fn get(app: &App, owner: &Credential, id: Uuid) -> Result<Automation> 
 }
 
 pub async fn list(app: &App, owner: &Credential, request: ListAutomationsRequest) -> Result<ListAutomationsResponse> {
-    let mut page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
-    let (rest, after) = ("AND ($3 IS NULL OR id < $3) ORDER BY id DESC", page.after);
-    let params: [&dyn Param; _] = [&owner.account, &owner.user, &after];
-    app.db.fit(&format!("{SIZES} {rest}"), &params, &mut page).await?;
-    let (stored, next_page_token) = app.db.page(&format!("{AUTOMATIONS} {rest}"), &params, &page).await?;
+    let page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
+    let [sql, sizes] = [AUTOMATIONS, SIZES].map(|all| format!("{all} AND ($3 IS NULL OR id < $3) ORDER BY id DESC"));
+    let (stored, next_page_token) =
+        app.db.page_of_large(&sql, &sizes, &[&owner.account, &owner.user, &page.after], &page).await?;
     Ok(ListAutomationsResponse {
         automations: stored.into_iter().map(Stored::into_proto).collect::<Result<_>>()?,
         next_page_token,

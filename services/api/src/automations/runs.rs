@@ -9,7 +9,7 @@ use uuid::Uuid;
 
 use super::{advance, definitions};
 use crate::app::App;
-use crate::db::{Page, Param};
+use crate::db::Page;
 use crate::error::{Result, internal, invalid, label, not_found};
 use crate::identity::Credential;
 use crate::ids::{self, TurnId};
@@ -91,13 +91,14 @@ pub async fn get(app: &App, owner: &Credential, id: Uuid) -> Result<Run> {
 }
 
 pub async fn list(app: &App, owner: &Credential, request: ListRunsRequest) -> Result<ListRunsResponse> {
-    let mut page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
+    let page = Page::<Uuid>::new(request.page_size, &request.page_token)?;
     let only = ids::optional(&request.automation_id, |id| ids::parse("automationId", id))?;
     let rest = "AND ($3 IS NULL OR r.id < $3) AND ($4 IS NULL OR automation_id = $4) ORDER BY r.id DESC";
-    let after = page.after;
-    let params: [&dyn Param; _] = [&owner.account, &owner.user, &after, &only];
-    app.db.fit(&format!("{SIZES} {rest}"), &params, &mut page).await?;
-    let (stored, next_page_token) = app.db.page::<Stored, _>(&format!("{RUNS} {rest}"), &params, &page).await?;
+    let [sql, sizes] = [RUNS, SIZES].map(|all| format!("{all} {rest}"));
+    let (stored, next_page_token) = app
+        .db
+        .page_of_large::<Stored, _>(&sql, &sizes, &[&owner.account, &owner.user, &page.after, &only], &page)
+        .await?;
     Ok(ListRunsResponse {
         runs: try_join_all(stored.into_iter().map(|run| run.into_proto(app, owner))).await?,
         next_page_token,

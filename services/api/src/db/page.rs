@@ -31,18 +31,6 @@ impl<C: FromStr> Page<C> {
 }
 
 impl Db {
-    /// Shortens a page of items that may be large. `sizes` lists their bytes, in the page's order.
-    pub async fn fit<C>(&self, sizes: &str, params: &[&dyn Param], page: &mut Page<C>) -> Result<()> {
-        let mut bytes = 0;
-        let rows = self.rows(&format!("{sizes} LIMIT {}", page.size), params).await?;
-        let last = rows.iter().position(|row| {
-            bytes += row.get::<_, i64>(0);
-            bytes >= PAGE_BYTES
-        });
-        page.size = last.map_or(page.size, |last| last + 1);
-        Ok(())
-    }
-
     /// Runs an ordered query that has a text column `cursor`. Returns the items and the next page's token.
     pub async fn page<T: DeserializeOwned, C>(
         &self,
@@ -50,9 +38,35 @@ impl Db {
         params: &[&dyn Param],
         page: &Page<C>,
     ) -> Result<(Vec<T>, String)> {
-        let mut rows: Vec<Listed<T>> = self.all(&format!("{sql} LIMIT {}", page.size + 1), params).await?;
-        let next = if rows.len() > page.size { rows[page.size - 1].cursor.clone() } else { String::new() };
-        rows.truncate(page.size);
+        self.first_of(sql, params, page.size).await
+    }
+
+    /// The same for items that may be large, so that the page may end early. `sizes` lists their bytes, in order.
+    pub async fn page_of_large<T: DeserializeOwned, C>(
+        &self,
+        sql: &str,
+        sizes: &str,
+        params: &[&dyn Param],
+        page: &Page<C>,
+    ) -> Result<(Vec<T>, String)> {
+        let mut bytes = 0;
+        let rows = self.rows(&format!("{sizes} LIMIT {}", page.size), params).await?;
+        let last = rows.iter().position(|row| {
+            bytes += row.get::<_, i64>(0);
+            bytes >= PAGE_BYTES
+        });
+        self.first_of(sql, params, last.map_or(page.size, |last| last + 1)).await
+    }
+
+    async fn first_of<T: DeserializeOwned>(
+        &self,
+        sql: &str,
+        params: &[&dyn Param],
+        size: usize,
+    ) -> Result<(Vec<T>, String)> {
+        let mut rows: Vec<Listed<T>> = self.all(&format!("{sql} LIMIT {}", size + 1), params).await?;
+        let next = if rows.len() > size { rows[size - 1].cursor.clone() } else { String::new() };
+        rows.truncate(size);
         Ok((rows.into_iter().map(|row| row.item).collect(), next))
     }
 }

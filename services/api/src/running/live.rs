@@ -151,6 +151,11 @@ impl LiveTurn {
         async { task.await.map_err(internal)? }
     }
 
+    /// Whether the operator's own program does its work, and not a worker.
+    pub fn has_own_agent(&self) -> bool {
+        self.app.own_agents.contains_key(&self.agent)
+    }
+
     pub fn price_percent(&self) -> i32 {
         self.started.price_percent
     }

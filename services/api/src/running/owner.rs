@@ -72,7 +72,7 @@ fn node_output(turn: &LiveTurn, record: &Record, ending: &Ending) -> Result<Stri
     if turn.terms.model.is_some() {
         let last = conversation.steps().next_back().filter(|step| step.tool_calls.is_empty()).map(Step::finish);
         // Only the operator's own agent knows which of its steps is the last.
-        let has_answered = last == Some(Finish::Stop) && !turn.app.own_agents.contains_key(&turn.agent);
+        let has_answered = last == Some(Finish::Stop) && !turn.has_own_agent();
         return match ending {
             _ if last == Some(Finish::ContentFilter) => Err("the model declined to answer".into()),
             Ending::Finished(StopReason::MaxSteps) => Err("the agent reached turns.max_steps without an answer".into()),

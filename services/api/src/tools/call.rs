@@ -82,7 +82,7 @@ async fn attempt(turn: &LiveTurn, tool: &Tool, call: &ToolCall, progress: Progre
     let mut record = turn.record.lock().await;
     // When a node resumes, the operator's own agent starts over. What it has paid for it gets back free.
     if turn.terms.job.is_some()
-        && turn.app.own_agents.contains_key(&turn.agent)
+        && turn.has_own_agent()
         && let Some(result) = record.conversation.earlier_result(call)
     {
         return Ok((Outcome::Done(result, Vec::new()), None));
