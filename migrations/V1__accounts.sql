@@ -71,6 +71,7 @@ CREATE TABLE users (
     permissions    text[] NOT NULL,
     spending_limit bigint,
     disabled       boolean NOT NULL DEFAULT false,
+    vault_bytes    bigint NOT NULL DEFAULT 0,
     created_at     timestamptz NOT NULL DEFAULT clock(),
     PRIMARY KEY (account_id, id),
     UNIQUE (external_id, account_id)

@@ -94,6 +94,13 @@ RETURN CASE WHEN (a).has_payment_method AND NOT (a).payment_failed THEN coalesce
 CREATE FUNCTION limit_level(spent bigint, spending_limit bigint) RETURNS int LANGUAGE sql IMMUTABLE
 RETURN CASE WHEN spent = 0 THEN 0 WHEN spent >= spending_limit THEN 100 WHEN spent >= spending_limit * 0.8 THEN 80 ELSE 0 END;
 
+-- Announces each level that spending has passed, so that one large charge skips none.
+CREATE FUNCTION announce_levels(account uuid, old_level int, new_level int, facts jsonb) RETURNS void LANGUAGE plpgsql AS $$
+BEGIN
+    PERFORM announce(account, 'limit.threshold', facts || jsonb_build_object('percent', level))
+    FROM unnest('{80, 100}'::int[]) level WHERE level > old_level AND level <= new_level;
+END $$;
+
 CREATE FUNCTION save_funds(a accounts) RETURNS accounts LANGUAGE plpgsql AS $$
 DECLARE
     is_low boolean := a.allowance + a.credit < current_setting('earmark.low_balance')::bigint;
@@ -103,7 +110,7 @@ BEGIN
         PERFORM announce(a.id, 'balance.low', jsonb_build_object('balanceMicros', a.allowance + a.credit));
     END IF;
     IF level > a.limit_percent THEN
-        PERFORM announce(a.id, 'limit.threshold', jsonb_build_object('percent', level, 'spendingLimitMicros', a.spending_limit));
+        PERFORM announce_levels(a.id, a.limit_percent, level, jsonb_build_object('spendingLimitMicros', a.spending_limit));
     END IF;
     a.balance_is_low := is_low;
     a.limit_percent := level;
@@ -216,8 +223,8 @@ BEGIN
         ON CONFLICT (account_id, user_id, month) DO UPDATE SET spent = m.spent + charge, held = m.held + change
         RETURNING m.spent, (SELECT spending_limit FROM users WHERE (account_id, id) = (a.id, who)) INTO total, user_limit;
         IF limit_level(total, user_limit) > limit_level(total - charge, user_limit) THEN
-            PERFORM announce(a.id, 'limit.threshold', jsonb_build_object(
-                'userId', who, 'percent', limit_level(total, user_limit), 'spendingLimitMicros', user_limit));
+            PERFORM announce_levels(a.id, limit_level(total - charge, user_limit), limit_level(total, user_limit),
+                jsonb_build_object('userId', who, 'spendingLimitMicros', user_limit));
         END IF;
     END IF;
     RETURN a;

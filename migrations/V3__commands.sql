@@ -1,5 +1,6 @@
 -- How the api writes. A command named NAME is the function do_NAME(locked account, arguments), and it replies
 -- with ok(...), refuse(...) or blocked(...). Every command is safe to repeat, since a reply can be lost.
+-- A command with slow work replies null unless `is_alone` is among its arguments, and is sent again by itself.
 
 -- The commands that every turn makes, submit and record, do not save the account. They return it with their reply,
 -- so that a row of them for one account reads and writes it once.
@@ -56,11 +57,8 @@ BEGIN
             END IF;
         ELSIF names[i] = 'adopt' THEN
             answer := do_adopt(a, commands[i], audits[i], contents[i]);
-        -- An account's first user limit reads all its turns, which no other account should wait for.
-        ELSIF NOT wait AND names[i] LIKE '%_user' AND commands[i]->>'spending_limit' IS NOT NULL THEN
-            answer := NULL;
         ELSE
-            EXECUTE format('SELECT %I($1, $2)', 'do_' || names[i]) INTO answer USING a, commands[i];
+            EXECUTE format('SELECT %I($1, $2)', 'do_' || names[i]) INTO answer USING a, commands[i] || jsonb_build_object('is_alone', wait);
         END IF;
         reply := answer;
         history := NULL;
@@ -98,25 +96,32 @@ BEGIN
     RETURN ok();
 END $$;
 
--- Starts keeping user_months, when an account's first user gets a limit.
-CREATE FUNCTION track_users(a accounts) RETURNS void LANGUAGE plpgsql AS $$
+-- Starts keeping user_months, when an account's first user gets a limit. That reads all its turns, which no other
+-- account should wait for: false means that the command must come again alone.
+CREATE FUNCTION track_users(a accounts, c jsonb) RETURNS boolean LANGUAGE plpgsql AS $$
 BEGIN
+    IF a.has_user_limits OR c->>'spending_limit' IS NULL THEN
+        RETURN true;
+    ELSIF NOT (c->'is_alone')::boolean THEN
+        RETURN false;
+    END IF;
     UPDATE accounts SET has_user_limits = true WHERE id = a.id;
     INSERT INTO user_months
     SELECT a.id, user_id, month, coalesce(sum(charged) FILTER (WHERE is_final(state)), 0), sum(held)
     FROM turns WHERE account_id = a.id AND month >= a.month - interval '1 month'
     GROUP BY user_id, month;
+    RETURN true;
 END $$;
 
 CREATE FUNCTION do_create_user(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
 DECLARE u users := jsonb_populate_record(NULL::users, c);
 BEGIN
+    IF NOT track_users(a, c) THEN
+        RETURN NULL;
+    END IF;
     INSERT INTO users (account_id, id, name, external_id, permissions, spending_limit)
     VALUES (a.id, u.id, u.name, u.external_id, u.permissions, u.spending_limit)
     ON CONFLICT DO NOTHING;
-    IF u.spending_limit IS NOT NULL AND NOT a.has_user_limits THEN
-        PERFORM track_users(a);
-    END IF;
     RETURN ok(to_jsonb(coalesce((SELECT id FROM users WHERE account_id = a.id AND external_id = u.external_id), u.id)));
 END $$;
 
@@ -126,13 +131,12 @@ BEGIN
     SELECT * INTO u FROM users WHERE (account_id, id) = (a.id, (c->>'id')::uuid);
     IF NOT FOUND THEN
         RETURN refuse('not_found', 'no such user');
+    ELSIF NOT track_users(a, c) THEN
+        RETURN NULL;
     END IF;
     u := jsonb_populate_record(u, c);
     UPDATE users SET permissions = u.permissions, spending_limit = u.spending_limit, disabled = u.disabled
     WHERE (account_id, id) = (a.id, u.id);
-    IF u.spending_limit IS NOT NULL AND NOT a.has_user_limits THEN
-        PERFORM track_users(a);
-    END IF;
     PERFORM wake_runs(a.id);
     RETURN ok();
 END $$;

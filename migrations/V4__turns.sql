@@ -240,7 +240,7 @@ BEGIN
     WHERE (last.account_id, last.id) = (a.id, s.last_turn_id) AND (n.account_id, n.run_id) = (a.id, last.run_id)
       AND (latest.account_id, latest.id) = (a.id, n.turn_id) AND latest.session_id = s.id;
     UPDATE journal SET content = NULL WHERE (account_id, session_id) = (a.id, s.id) AND number >= s.kept_from;
-    UPDATE files SET state = 'discarded' WHERE (account_id, session_id) = (a.id, s.id) AND state = 'kept';
+    PERFORM discard_files(a.id, s.user_id, ARRAY(SELECT id FROM files WHERE (account_id, session_id) = (a.id, s.id)));
     UPDATE sessions SET title = NULL, kept_from = turns + 1, window_from = turns + 1 WHERE (account_id, id) = (a.id, s.id);
     RETURN ok();
 END $$;

@@ -1,4 +1,4 @@
--- What a running turn's owner commits, and the files that turns leave.
+-- What a running turn's owner commits.
 
 -- Stores a turn's next journal entries and their usage. It may also ask leave for the next paid action (`gate`),
 -- or end the turn (`ending`). If a required gate stays shut, nothing at all is stored.
@@ -44,8 +44,7 @@ BEGIN
         RAISE EXCEPTION 'turn % would be charged past its hold', t.id;
     END IF;
     IF c ? 'files' THEN
-        UPDATE files SET state = 'kept', writer = NULL
-        WHERE account_id = a.id AND id = ANY (ARRAY(SELECT jsonb_array_elements_text(c->'files')::uuid));
+        PERFORM keep_in_vault(a.id, t.user_id, ARRAY(SELECT jsonb_array_elements_text(c->'files')::uuid));
     END IF;
     IF c ? 'window_from' THEN
         UPDATE sessions SET window_from = (c->'window_from')::int WHERE (account_id, id) = (a.id, t.session_id);
@@ -80,60 +79,4 @@ BEGIN
         || jsonb_build_object('resumed', jsonb_build_object(
             'terms', t.terms, 'agent', t.agent, 'attempt', t.attempt, 'commits', t.commits, 'charged', t.charged,
             'cancelled', t.cancel_requested, 'seconds_left', greatest(extract(epoch FROM t.expires_at - clock()), 0))));
-END $$;
-
--- A row comes before its blob and goes after it, so that no crash can leave a blob that nothing points to.
-CREATE TYPE file_state AS ENUM ('writing', 'uploaded', 'kept', 'discarded');
-
-CREATE TABLE files (
-    account_id uuid NOT NULL,
-    id         uuid NOT NULL, -- names the blob
-    user_id    uuid NOT NULL,
-    session_id uuid NOT NULL,
-    turn_id    uuid NOT NULL,
-    upload_id  uuid,          -- null: a Vault file
-    index      int,
-    state      file_state NOT NULL,
-    writer     uuid,          -- the replica that may still be writing the blob
-    name       text NOT NULL,
-    media_type text NOT NULL,
-    size       bigint NOT NULL,
-    sha256     text,
-    created_at timestamptz NOT NULL DEFAULT now(),
-    PRIMARY KEY (account_id, id)
-);
-CREATE INDEX files_by_turn ON files (session_id, account_id, turn_id);
-CREATE INDEX vault ON files (user_id, id) WHERE upload_id IS NULL AND state = 'kept';
-CREATE INDEX loose_files ON files (created_at) WHERE state <> 'kept';
-
-CREATE FUNCTION upload_json(f files) RETURNS jsonb LANGUAGE sql STABLE
-RETURN jsonb_build_object('uploadId', (f).upload_id, 'name', (f).name, 'mediaType', (f).media_type, 'sizeBytes', (f).size, 'sha256', (f).sha256);
-
--- Called before a file's bytes are stored, and again with their sha256 after. Replies with the upload if there
--- already is one at this index, for the caller to compare.
-CREATE FUNCTION do_upload(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE f files := jsonb_populate_record(NULL::files, c); t turns; earlier files;
-BEGIN
-    SELECT * INTO t FROM turns WHERE (account_id, id) = (a.id, f.turn_id);
-    t := unless_expired(a, t);
-    SELECT * INTO earlier FROM files
-    WHERE (account_id, session_id, turn_id, upload_id) = (a.id, t.session_id, t.id, f.upload_id) AND state IN ('uploaded', 'kept');
-    IF FOUND AND (t.state < 'running' OR earlier.state = 'kept') THEN
-        RETURN ok(jsonb_build_object('id', earlier.id, 'upload', upload_json(earlier)));
-    ELSIF t.state >= 'running' THEN
-        RETURN refuse('invalid_state', format('the turn is %s, so it takes no upload', t.state));
-    ELSIF f.sha256 IS NULL THEN
-        INSERT INTO files VALUES (a.id, f.id, t.user_id, t.session_id, t.id, f.upload_id, f.index, 'writing', f.writer, f.name, '', 0)
-        ON CONFLICT DO NOTHING;
-        IF t.state = 'authorized' THEN
-            PERFORM save_turn(moved(t, 'uploading'), t.state);
-        END IF;
-        RETURN ok();
-    END IF;
-    UPDATE files SET state = 'uploaded', writer = NULL, media_type = f.media_type, size = f.size, sha256 = f.sha256
-    WHERE (account_id, id) = (a.id, f.id) AND state = 'writing' RETURNING * INTO f;
-    IF NOT FOUND THEN
-        RETURN refuse('unavailable', 'the upload was interrupted; send it again');
-    END IF;
-    RETURN ok(jsonb_build_object('id', f.id, 'upload', upload_json(f)));
 END $$;

@@ -61,6 +61,9 @@ const corruptions = [
     "a finished turn leaves no unbound file",
     `UPDATE files SET state = 'uploaded'; UPDATE turns SET state_times[cardinality(states)] = ${LONG_AGO}`,
   ],
+  ["a Vault counts the bytes of its files", "UPDATE users SET vault_bytes = 1"],
+  ["each Stripe payment is credited once", "INSERT INTO stripe_payments SELECT id, 'cs_1', 5 FROM accounts"],
+  ["each Stripe payment is credited once", "UPDATE ledger SET kind = 'payment' WHERE kind = 'credit'"],
   ["a node runs exactly while its turn does", "UPDATE run_nodes SET state = 'running'"],
 ];
 

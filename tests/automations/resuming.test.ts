@@ -83,6 +83,19 @@ test("free nodes cannot fill the Vault past its limit", async () => {
   expect(run.node).toMatchObject({ a: { state: "completed" }, b: { error: expect.stringContaining("Vault is full") } });
 });
 
+test("saves that race share the Vault's room, and a deletion gives it back", async () => {
+  const user = await earmark.account();
+  const save = (id) => toolNode(id, "vault_save", { arguments: { name: id, content: "1234" } });
+  const fill = async () => {
+    await restingRun(user, await startRun(user, [..."abcdefgh"].map(save)));
+    return user.list("/v1/vault/files", "files");
+  };
+  const [first, second, ...more] = await fill();
+  expect(more).toEqual([]);
+  await user.ok("DELETE", `/v1/vault/files/${first.vaultFileId}`);
+  expect(await fill()).toMatchObject([{}, second]);
+});
+
 test("a schedule skips its ticks while a run waits for money", async () => {
   await database.setClock("2041-06-10T08:30:00Z");
   const user = await earmark.account({ credits: 0 });

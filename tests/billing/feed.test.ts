@@ -92,6 +92,13 @@ test("80% and 100% of a limit are announced once each, and again under a higher 
   ]);
 });
 
+test("a charge that passes both levels announces both", async () => {
+  const user = await earmark.account();
+  await admin.ok("PATCH", user.accountPath, { spendingLimitMicros: 1000 });
+  await spend(earmark, user, 1000);
+  expect(await announced(earmark, user, "limit.threshold")).toMatchObject([{ percent: 80 }, { percent: 100 }]);
+});
+
 test("a user's own limit is announced with the user", async () => {
   const user = await earmark.account();
   await admin.ok("PATCH", user.userPath, { spendingLimitMicros: 10_000 });

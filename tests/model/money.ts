@@ -26,14 +26,15 @@ export const credit: Chooser = ({ random, users, books }) => {
   );
 };
 
-/** As a Stripe webhook would. It can leave a debt, also under holds. */
+/** A grant becomes a payment, which is refunded as by a Stripe webhook. It can leave a debt, also under holds. */
 export const refund: Chooser = ({ random, users, earmark, books }) => {
   const micros = Math.max(books.credit, 0) + random.between(1, 2500);
-  const statement = `SELECT add_funds(a, 'refund', $2, $3) FROM accounts a
-    WHERE id = $1 AND set_config('earmark.low_balance', '0', true) = '0' FOR NO KEY UPDATE`;
+  const statement = `SELECT do_reverse_payment(add_funds(credit_payment(a, $3, $2), 'credit', -$2::bigint, $3),
+      jsonb_build_object('id', $3::text, 'ticket', 1, 'paid', 1, 'returned', 1))
+    FROM accounts a WHERE id = $1 AND set_config('earmark.low_balance', '0', true) = '0' FOR NO KEY UPDATE`;
   return change(
     (books) => (books.credit -= micros),
-    () => earmark.database.sql(statement, users[0].accountId, -micros, randomUUID()),
+    () => earmark.database.sql(statement, users[0].accountId, micros, randomUUID()),
   );
 };
 

@@ -94,6 +94,21 @@ WITH holds AS (
     FROM files f JOIN turns t ON (t.account_id, t.id) = (f.account_id, f.turn_id)
     WHERE f.state = 'uploaded' AND is_final(t.state) AND t.state_times[cardinality(t.states)] < clock() - make_interval(secs => $1)
 
+    UNION ALL SELECT 'a Vault counts the bytes of its files', account_id, id
+    FROM users u LEFT JOIN (
+        SELECT account_id, user_id AS id, sum(size) AS size FROM files WHERE upload_id IS NULL AND state = 'kept' GROUP BY 1, 2
+    ) f USING (account_id, id)
+    WHERE u.vault_bytes <> coalesce(f.size, 0)
+
+    UNION ALL SELECT 'each Stripe payment is credited once, less what was taken back', account_id, NULL
+    FROM stripe_payments p FULL JOIN (
+        SELECT account_id, split_part(reference, '/', 1) AS id,
+               sum(amount) FILTER (WHERE kind = 'payment') AS micros,
+               sum(CASE from_book WHEN 'credit' THEN amount ELSE -amount END) FILTER (WHERE kind = 'refund') AS reversed
+        FROM ledger WHERE kind IN ('payment', 'refund') GROUP BY 1, 2
+    ) l USING (account_id, id)
+    WHERE (p.micros, p.reversed) IS DISTINCT FROM (coalesce(l.micros, 0), coalesce(l.reversed, 0))
+
     UNION ALL SELECT 'a node runs exactly while its turn does, and a run at rest holds nothing', n.account_id, n.run_id
     FROM run_nodes n
     JOIN runs r ON (r.account_id, r.id) = (n.account_id, n.run_id)

@@ -1,4 +1,4 @@
-//! Graphs of agent and tool nodes. Each node runs as a turn; `migrations/V8__automations.sql` keeps the runs.
+//! Graphs of agent and tool nodes. Each node runs as a turn; `migrations/V9__automations.sql` keeps the runs.
 
 mod advance;
 mod definitions;

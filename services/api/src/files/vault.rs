@@ -2,6 +2,7 @@
 
 use earmark_proto::{FileChunk, ListVaultFilesRequest, ListVaultFilesResponse, ToolFile, VaultFile, VaultFileEvent};
 use futures::{Stream, StreamExt, TryStreamExt, stream};
+use serde_json::json;
 use uuid::Uuid;
 
 use super::draft::Draft;
@@ -27,14 +28,8 @@ pub struct Saved {
 }
 
 pub async fn save(turn: &LiveTurn, file: ToolFile) -> Result<Saved> {
-    let (sql, limit) =
-        (format!("SELECT coalesce(sum(size), 0)::bigint FROM files {OWNED}"), turn.app.config.limits.vault_bytes);
-    let stored: i64 =
-        when_back(|| async { Ok(turn.app.db.rows(&sql, &[&turn.account, &turn.user]).await?[0].get(0)) }).await?;
-    if stored.cast_unsigned() + file.content.len() as u64 > limit {
-        return Err(too_large(format!("the user's Vault is full; it holds at most {limit} bytes")));
-    }
-    let draft = Draft::new(turn.app, turn.account);
+    let (app, most) = (turn.app, turn.app.config.limits.vault_bytes);
+    let draft = Draft::new(app, turn.account);
     let event = VaultFileEvent {
         turn_id: turn.id.to_string(),
         vault_file_id: draft.id.to_string(),
@@ -42,29 +37,14 @@ pub async fn save(turn: &LiveTurn, file: ToolFile) -> Result<Saved> {
         media_type: essence(&file.media_type).unwrap_or_else(|| "application/octet-stream".into()),
         size_bytes: file.content.len() as i64,
     };
-    let sql = "INSERT INTO files (account_id, id, user_id, session_id, turn_id, state, writer, name, media_type, size)
-               VALUES ($1, $2, $3, $4, $5, 'writing', $6, $7, $8, $9) ON CONFLICT DO NOTHING";
-    let (app, session) = (turn.app, turn.started.session);
-    let insert = || async {
-        let VaultFileEvent { name, media_type, size_bytes, .. } = &event;
-        app.db
-            .execute(
-                sql,
-                &[
-                    &turn.account,
-                    &draft.id,
-                    &turn.user,
-                    &session,
-                    &turn.id,
-                    &app.replica.id,
-                    name,
-                    media_type,
-                    size_bytes,
-                ],
-            )
-            .await
-    };
-    when_back(insert).await?;
+    let row = json!({
+        "id": draft.id, "user_id": turn.user, "session_id": turn.started.session, "turn_id": turn.id,
+        "writer": app.replica.id, "name": event.name, "media_type": event.media_type, "size": event.size_bytes,
+        "most": most,
+    });
+    if !when_back(|| app.commands.run::<bool>(turn.account, "draft_vault_file", &row)).await? {
+        return Err(too_large(format!("the user's Vault is full; it holds at most {most} bytes")));
+    }
     app.blobs.put(&draft.blob_key(), stream::iter([Ok(file.content)]).boxed()).await.map_err(store_failure)?;
     Ok(Saved { draft, event })
 }
@@ -94,8 +74,8 @@ pub async fn download(
 }
 
 pub async fn delete(app: &App, owner: &Credential, id: &str) -> Result<()> {
-    let sql = format!("UPDATE files SET state = 'discarded' {OWNED} AND id = $3 RETURNING id");
-    let deleted = app.db.rows(&sql, &[&owner.account, &owner.user, &ids::parse("vaultFileId", id)?]).await?;
+    let file = json!({"id": ids::parse("vaultFileId", id)?, "user": owner.user});
+    app.commands.run::<()>(owner.account, "delete_vault_file", file).await?;
     app.files_discarded.notify_one();
-    if deleted.is_empty() { Err(not_found("file")) } else { Ok(()) }
+    Ok(())
 }
