@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::time::Duration;
 
 use anyhow::{Context, anyhow};
@@ -20,7 +21,14 @@ use crate::ids::fingerprint;
 
 pub struct Catalog {
     tools: RwLock<BTreeMap<String, Arc<Tool>>>,
-    servers: Vec<(String, config::McpServer, McpServer)>,
+    servers: Vec<Server>,
+}
+
+struct Server {
+    name: String,
+    config: config::McpServer,
+    connection: McpServer,
+    has_answered: AtomicBool,
 }
 
 impl Catalog {
@@ -33,7 +41,8 @@ impl Catalog {
         for (name, server) in &config.mcp_servers {
             let config::McpServer { url, secret_env, command, args, env, env_from, .. } = server.clone();
             let connection = McpServer::new(&McpConfig { url, secret_env, command, args, env, env_from });
-            servers.push((name.clone(), server.clone(), connection.with_context(|| format!("mcp_servers.{name}"))?));
+            let connection = connection.with_context(|| format!("mcp_servers.{name}"))?;
+            servers.push(Server { name: name.clone(), config: server.clone(), connection, has_answered: false.into() });
         }
         Ok(Self {
             tools: RwLock::new(tools.into_iter().map(|tool| (tool.spec.name.clone(), Arc::new(tool))).collect()),
@@ -51,8 +60,8 @@ impl Catalog {
 
     /// Whether this may be a tool of an MCP server that has yet to say what it has.
     pub fn is_awaited(&self, name: &str) -> bool {
-        let is_silent = |server: &String| !self.tools.read().values().any(|tool| tool.names.get(1) == Some(server));
-        self.servers.iter().any(|(server, ..)| name.starts_with(&format!("{server}_")) && is_silent(server))
+        let mut silent = self.servers.iter().filter(|server| !server.has_answered.load(SeqCst));
+        silent.any(|server| name.starts_with(&format!("{}_", server.name)))
     }
 
     /// The tools that these agents list, in the order of their names.
@@ -64,8 +73,8 @@ impl Catalog {
 
     /// Asks each MCP server for its tools. One that is away keeps those that it had. Returns whether all answered.
     pub async fn discover(&self) -> bool {
-        let ask = async |(name, config, server): &(String, config::McpServer, McpServer)| {
-            let listing = timeout(config.timeout, server.tools()).await.map_err(|late| late.to_string());
+        let ask = async |Server { name, config, connection, has_answered }: &Server| {
+            let listing = timeout(config.timeout, connection.tools()).await.map_err(|late| late.to_string());
             match listing.and_then(|listing| listing.map_err(|error| error.to_string())) {
                 Ok(listed) => self.replace(name, config, listed),
                 Err(cause) => {
@@ -73,6 +82,7 @@ impl Catalog {
                     return false;
                 }
             }
+            has_answered.store(true, SeqCst);
             true
         };
         let mut asking = Vec::new();
