@@ -64,17 +64,17 @@ describe("a cookie", () => {
 
 describe("CORS", () => {
   const asked = "authorization,content-type,idempotency-key,last-event-id";
-  async function preflight(server, origin) {
+  async function preflight(server, origin, path = "/v1/turns") {
     const headers = { origin, "access-control-request-method": "PUT", "access-control-request-headers": asked };
     return Object.fromEntries(
-      (await earmark.client(undefined, server).request("OPTIONS", "/v1/turns", undefined, headers)).headers,
+      (await earmark.client(undefined, server).request("OPTIONS", path, undefined, headers)).headers,
     );
   }
 
-  test("allows no origin by default, and otherwise only those listed", async () => {
-    expect(await preflight(earmark.server, ALLOWED)).not.toHaveProperty("access-control-allow-origin");
-    expect(await preflight(open, FOREIGN)).not.toHaveProperty("access-control-allow-origin");
-    const allowed = await preflight(open, ALLOWED);
+  test.each(["/v1/turns", "/mcp"])("%s allows no origin by default, and otherwise only those listed", async (path) => {
+    expect(await preflight(earmark.server, ALLOWED, path)).not.toHaveProperty("access-control-allow-origin");
+    expect(await preflight(open, FOREIGN, path)).not.toHaveProperty("access-control-allow-origin");
+    const allowed = await preflight(open, ALLOWED, path);
     expect(allowed).toMatchObject({ "access-control-allow-origin": ALLOWED, "access-control-allow-headers": asked });
     expect(allowed).not.toHaveProperty("access-control-allow-credentials");
   });

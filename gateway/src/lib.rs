@@ -53,7 +53,11 @@ pub fn router(backend: Backend, settings: &Settings) -> anyhow::Result<Router> {
     let origin = origins::parse("gateway.public_url", &settings.public_url)?;
     let gateway = Arc::new(Gateway { backend, settings: settings.clone(), origin });
     let router = routes::all().into_iter().fold(Router::new(), |router, route| route.add_to(router));
-    let router = router.method_not_allowed_fallback(wrong_method).fallback(unrouted).with_state(gateway);
+    Ok(router.method_not_allowed_fallback(wrong_method).fallback(unrouted).with_state(gateway))
+}
+
+/// Lets the pages of `allowed_origins` call the routes that the router has by now.
+pub fn allow_origins(router: Router, settings: &Settings) -> anyhow::Result<Router> {
     Ok(match origins::cors(&settings.allowed_origins)? {
         Some(cors) => router.layer(cors),
         None => router,

@@ -120,6 +120,22 @@ test("a full replica sheds new turns and holds no money for them", async () => {
   await until(async () => (await late.run("Hello")).status === 200);
 });
 
+test.each(["/v1/turns", "/v1/chat/completions"])("a replica that sheds does not read a request to %s", async (path) => {
+  const replica = await earmark.addServer({ config: { limits: { replica_turns: 1 } } });
+  const [user, gate] = [(await earmark.account()).at(replica), new Gate()];
+  await hold(user, 1, gate);
+  const refusal = await until(async () => {
+    expectTooMany(await user.post("/v1/turns", { message: "Hi" }));
+    const reply = await user.post(path, { message: 5, messages: 5 });
+    return reply.status !== 400 && reply;
+  });
+  expectTooMany(refusal);
+  expect(refusal.body.error).toMatchObject({ phase: "authorizing", billingAuthorized: false });
+  expect((await earmark.client("ek_unknown", replica).post("/v1/turns", { message: "Hi" })).status).toBe(401);
+  gate.open();
+  await until(async () => (await user.run("Hello")).status === 200);
+});
+
 test("one account's flood gets 429, and another account is served meanwhile", async () => {
   const replica = await earmark.addServer({ config: { limits: { requests_per_second: 2 } } });
   const [flooder, other] = await times(2, async () => (await earmark.account()).at(replica));

@@ -1,6 +1,7 @@
 //! Starts the roles of one process, and stops them in the order that loses nothing.
 
 use std::net::SocketAddr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::Context;
@@ -43,7 +44,8 @@ impl Server {
         let (server, gateway) = (Self::idle(&config), GatewayPlan::new(&config));
         let api = Api::start(config, secrets, grpc).await?;
         tracing::info!(role = "api", address = %server.api_address, "listening");
-        let gateway = http.map(|http| gateway.start(http, Backend::local(api.routes(), api.turns()))).transpose()?;
+        let backend = || Backend::local(api.routes(), api.turns(), Arc::new(api.screen()));
+        let gateway = http.map(|http| gateway.start(http, backend())).transpose()?;
         Ok(Self { api: Some(ApiRole { api, worker, database }), gateway, ..server })
     }
 
@@ -110,7 +112,7 @@ impl GatewayPlan {
     fn start(self, listener: TcpListener, backend: Backend) -> anyhow::Result<GatewayRole> {
         let Self { settings, drain_timeout } = self;
         let router = earmark_gateway::router(backend, &settings)?;
-        let router = crate::mcp::mount(router, &settings)?;
+        let router = earmark_gateway::allow_origins(crate::mcp::mount(router, &settings)?, &settings)?;
         tracing::info!(role = "gateway", address = %listener.local_addr()?, "listening");
         let stop = CancellationToken::new();
         let stopping = stop.clone();

@@ -5,15 +5,17 @@ use earmark_proto::{CreateTurnRequest, Failure, Phase, Turn, TurnEvent, WatchTur
 
 use crate::reply::sse::{self, Dialect, Flow, Output};
 use crate::reply::{self, Error, Reply};
-use crate::request::{Call, Events};
+use crate::request::{Call, Caller, Events};
 use crate::{Gateway, rpc};
 
 pub async fn submit(call: Call) -> Reply {
-    create_or_submit(call).await.map_err(|error| error.in_phase(Phase::Authorizing, None))
+    let authorizing = |error: Error| error.in_phase(Phase::Authorizing, None);
+    let caller = call.turn_caller().map_err(authorizing)?;
+    // Boxed, so that a refusal does not pay for the size of this future.
+    Box::pin(create_or_submit(call, caller)).await.map_err(authorizing)
 }
 
-async fn create_or_submit(mut call: Call) -> Reply {
-    let caller = call.caller()?;
+async fn create_or_submit(mut call: Call, caller: Caller) -> Reply {
     let fields = call.fields(rpc::named("SubmitTurn")).await?;
     if fields.has("message") {
         return Ok(stream(&call.gateway, caller.submit_turn(fields.into_message()?).await?));

@@ -1,5 +1,5 @@
 use axum::response::{IntoResponse, Response};
-use earmark_proto::{ErrorCode, Failure, Phase};
+use earmark_proto::{BillingBlockEnvelope, ErrorCode, ErrorDetail, Failure, Phase};
 use http::header::{RETRY_AFTER, WWW_AUTHENTICATE};
 use http::{HeaderValue, StatusCode};
 use serde::Serialize;
@@ -75,13 +75,26 @@ impl From<Status> for Error {
 
 impl IntoResponse for Error {
     fn into_response(self) -> Response {
-        self.respond(&error_body(&self.failure))
+        self.respond(&Body::of(&self.failure))
+    }
+}
+
+#[derive(Serialize)]
+#[serde(untagged)]
+enum Body<'a> {
+    Error { error: &'a ErrorDetail },
+    Blocked(&'a BillingBlockEnvelope),
+}
+
+impl<'a> Body<'a> {
+    fn of(failure: &'a Failure) -> Self {
+        match failure {
+            Failure::Error(error) => Self::Error { error },
+            Failure::Blocked(block) => Self::Blocked(block),
+        }
     }
 }
 
 pub fn error_body(failure: &Failure) -> Value {
-    match failure {
-        Failure::Error(error) => json!({ "error": error }),
-        Failure::Blocked(block) => json!(block),
-    }
+    json!(Body::of(failure))
 }

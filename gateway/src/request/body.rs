@@ -3,6 +3,7 @@ use std::time::Duration;
 use axum::body::HttpBody;
 use bytes::Bytes;
 use earmark_proto::ErrorCode;
+use futures::FutureExt;
 use http::StatusCode;
 use http_body_util::BodyExt;
 use serde::Deserialize;
@@ -75,6 +76,8 @@ impl Body {
 impl Drop for Body {
     /// Closing on a client that is still sending would show it a broken pipe in place of our answer.
     fn drop(&mut self) {
+        // A small body has arrived whole, and needs no task.
+        self.read().now_or_never();
         if let Some(mut body) = self.rest.take() {
             tokio::spawn(timeout(LINGER, async move { while let Some(Ok(_)) = body.frame().await {} }));
         }

@@ -83,7 +83,7 @@ impl App {
             peers: Peers::new(transport.clone()),
             workers: Workers::new(&config.api.workers, transport)?,
             live: Registry::default(),
-            admission: Admission::default(),
+            admission: Admission::new(config.threads),
             advancing: Advancing::default(),
             owners: TaskTracker::new(),
             closed: CancellationToken::new(),

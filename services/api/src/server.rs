@@ -61,6 +61,12 @@ impl Api {
         Arc::new(turns::Turns(self.app))
     }
 
+    /// Says from its `authorization` whether a request for a turn would be shed, so that it need not be read.
+    pub fn screen(&self) -> impl Fn(&[u8]) -> Result<(), earmark_proto::Failure> + use<> {
+        let app = self.app;
+        move |authorization| app.screen(authorization)
+    }
+
     /// Refuses new turns, lets running ones finish, and hands those that take too long to other replicas.
     pub async fn drain(&self) {
         let app = self.app;

@@ -46,16 +46,26 @@ impl Identities {
             rate: RateLimiter::keyed(Quota::per_second(config.limits.requests_per_second)),
         })
     }
+
+    /// The account of a credential that can be read without the database or an OAuth issuer's keys.
+    pub fn known_account(&self, authorization: &[u8]) -> Option<AccountId> {
+        match bearer(authorization)? {
+            key if key.starts_with(keys::PREFIX) => Some(self.keys.get(&keys::hash(key))?.account),
+            token => Some(self.tokens.read_user(token).ok()??.account),
+        }
+    }
+}
+
+fn bearer(authorization: &[u8]) -> Option<&str> {
+    let (scheme, secret) = str::from_utf8(authorization).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
 }
 
 impl App {
     /// Whose credential this is, which does not say that it still works.
     pub async fn identify(&self, metadata: &MetadataMap) -> Result<Caller> {
-        let header = metadata.get("authorization").and_then(|value| value.to_str().ok());
-        let bearer =
-            header.and_then(|value| value.split_once(' ')).filter(|(kind, _)| kind.eq_ignore_ascii_case("bearer"));
-        let secret =
-            bearer.ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?.1.trim();
+        let secret = metadata.get("authorization").and_then(|value| bearer(value.as_bytes()));
+        let secret = secret.ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?;
         let (identities, hash) = (&self.identities, keys::hash(secret));
         let credential = if verify_slices_are_equal(&hash, &identities.admin_key).is_ok() {
             return Ok(Caller::Admin);

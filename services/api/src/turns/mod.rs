@@ -4,6 +4,7 @@ mod admission;
 mod command;
 mod control;
 mod intake;
+mod load;
 mod message;
 mod service;
 mod sessions;

@@ -55,7 +55,7 @@ impl Submission {
         app.owners.spawn(self.commit(app, ticket)).await.map_err(internal)?
     }
 
-    async fn commit(mut self, app: &'static App, ticket: Ticket) -> Result<Submitted> {
+    async fn commit(mut self, app: &'static App, mut ticket: Ticket) -> Result<Submitted> {
         let (config, agent) = (&app.config, self.agent.map_or("", |(name, _)| name));
         let (node, job) = self.node.take().map(|NodeStart { id, attempt, job }| ((id, attempt, job.run), job)).unzip();
         let (terms, tools) = self.terms(app, job)?;
@@ -102,6 +102,7 @@ impl Submission {
             Outcome::Started(started) => started,
             Outcome::Existing { existing } => return Ok(Submitted::Existing(existing)),
         };
+        ticket.start();
         let mut history = journal::decode(row.get(1))?;
         history.extend(entries);
         let conversation = Conversation::new(history, started.window_from);
