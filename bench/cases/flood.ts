@@ -4,9 +4,9 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { model } from "../../tests/support/index.ts";
 import { deploy } from "../support/deployment.ts";
 import { type Caller, turn } from "../support/http.ts";
+import { offer, runApart } from "../support/load.ts";
 import { quantile, repeat } from "../support/measure.ts";
 import { message } from "../support/model.ts";
-import { offer, runApart } from "../support/open-loop.ts";
 import { size } from "../support/options.ts";
 import { type Row, table } from "../support/table.ts";
 
@@ -31,7 +31,7 @@ export async function flood(): Promise<void> {
     const alone = await latency(quiet, SECONDS / 4);
 
     const body = { agent: "flood", message: message() };
-    const flooding = offer({ callers: [flooder], body, rate: size(5000, 200), seconds: SECONDS });
+    const flooding = offer({ callers: [flooder], body, pace: { rate: size(5000, 200) }, seconds: SECONDS });
     await sleep(1000 * (SECONDS / 4));
     const beside = await latency(quiet, 0.75 * SECONDS);
     const { offered, served, shed, failed } = await flooding;

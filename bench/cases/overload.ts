@@ -1,13 +1,11 @@
-// Ten times what the server can take. The generator shares the server's cores and could not offer ten times the
-// rate of short turns, so each case lowers the capacity, in the way that its row names. No limit is changed.
+// Ten times what the server can take, with each of the things that can run out. No limit is changed.
+// The api, the worker and Postgres have one core, so that the generator's own CPU is not taken from them.
 
 import { deploy } from "../support/deployment.ts";
-import { rotation, turn } from "../support/http.ts";
-import { measure } from "../support/measure.ts";
+import { type Load, offer, type Tally } from "../support/load.ts";
 import { message } from "../support/model.ts";
-import { offer } from "../support/open-loop.ts";
 import { size } from "../support/options.ts";
-import { watchPeak } from "../support/proc.ts";
+import { watchPeak, withCoreFor } from "../support/proc.ts";
 import { Seed } from "../support/seed.ts";
 import { percent, type Row, table } from "../support/table.ts";
 
@@ -23,30 +21,43 @@ interface Case {
 }
 
 const CASES: Case[] = [
+  { limit: "CPU, on answers of 100 chunks", accounts: 1, chunks: 100 },
+  { limit: "CPU, on answers of 100 chunks", accounts: 100, chunks: 100 },
   { limit: "Postgres waits 2 ms at each write of a turn", accounts: 1, sql: SLOW_DATABASE },
   { limit: "Postgres waits 2 ms at each write of a turn", accounts: 100, sql: SLOW_DATABASE },
-  { limit: "answers of 3,000 chunks fill the api's CPU", accounts: 100, chunks: 3000 },
+  { limit: "CPU, on answers of 3,000 chunks", accounts: 100, chunks: 3000 },
 ];
+
+/** The peak is measured again before each flood, because a shared machine's speed drifts. */
+async function round(load: Pick<Load, "callers" | "body">): Promise<Tally & { peak: number }> {
+  let peak = 0;
+  for (const clients of size([64, 256], [4])) {
+    peak = Math.max(peak, (await offer({ ...load, pace: { clients }, seconds: size(6, 1) })).served);
+  }
+  return { peak, ...(await offer({ ...load, pace: { rate: 10 * peak }, seconds: size(20, 1) })) };
+}
 
 function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
   return deploy(async (deployment) => {
+    const { database, postgres } = deployment.earmark;
     const callers = await (await Seed.start(deployment)).growAccounts(accounts);
-    const next = rotation(callers);
-    if (sql) await deployment.earmark.database.sql(sql);
-    const text = message({ chunks });
-    const peak = (await measure(deployment, () => turn(next(), text), 6, size(32, 4))).perSecond;
+    if (sql) await database.sql(sql);
     const memory = watchPeak(...deployment.pids);
-    const tally = await offer({ callers, body: { message: text }, rate: 10 * peak, seconds: size(40, 1) });
+    const rounds: Awaited<ReturnType<typeof round>>[] = [];
+    await withCoreFor([...deployment.pids, postgres.process.pid, ...postgres.process.children()], async () => {
+      while (rounds.length < size(3, 1)) rounds.push(await round({ callers, body: { message: message({ chunks }) } }));
+    });
+    const mean = (key: keyof Tally | "peak"): number => rounds.reduce((sum, one) => sum + one[key], 0) / rounds.length;
     return {
       limit,
       accounts,
-      "peak/s": peak,
-      offered: percent(tally.offered, peak),
-      served: percent(tally.served, peak),
-      "shed/s": tally.shed,
-      "failed/s": tally.failed,
-      "served in ms": tally.servedMs,
-      "shed in ms": tally.shedMs,
+      "peak/s": mean("peak"),
+      offered: percent(mean("offered"), mean("peak")),
+      served: percent(mean("served"), mean("peak")),
+      "in each round": rounds.map(({ served, peak }) => percent(served, peak)).join(" "),
+      "failed/s": mean("failed"),
+      "served in ms": mean("servedMs"),
+      "shed in ms": mean("shedMs"),
       "peak MiB": memory(),
     };
   });
@@ -55,5 +66,5 @@ function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
 export async function overload(): Promise<void> {
   const rows: Row[] = [];
   for (const each of CASES) rows.push(await overwhelm(each));
-  table("Open-loop load that aims at 1000% of the closed-loop peak. Offered is what was really sent:", rows);
+  table("Open-loop load that aims at 1000% of the best closed-loop rate. Offered is what was really sent:", rows);
 }

@@ -1,5 +1,6 @@
 // What Linux counts for a process.
 
+import { execFileSync } from "node:child_process";
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import type { Process } from "../../tests/support/index.ts";
 
@@ -34,6 +35,16 @@ export function countChildren(parent: Process): () => number {
   };
   const before = total();
   return () => total() - before;
+}
+
+/** Runs `work` with these processes on one core, and this one and its new children on the others. */
+export async function withCoreFor<T>(pids: number[], work: () => Promise<T>): Promise<T> {
+  const pin = (pid: number, cores: bigint): unknown => execFileSync("taskset", ["-ap", cores.toString(16), `${pid}`]);
+  const all = BigInt(`0x${/Cpus_allowed:\s*(\S+)/.exec(read("self/status"))?.[1].replaceAll(",", "")}`);
+  const first = all & -all;
+  for (const pid of pids) pin(pid, first);
+  pin(process.pid, all - first || all);
+  return work().finally(() => pin(process.pid, all));
 }
 
 function mebibytes(pids: number[], field: string): number {

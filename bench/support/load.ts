@@ -1,4 +1,4 @@
-// Load that does not wait for replies. It comes from a process of its own, so that it delays no model and no timing.
+// Load from a process of its own, so that it delays no model and no timing.
 
 import { fileURLToPath } from "node:url";
 import { Process } from "../../tests/support/index.ts";
@@ -7,7 +7,8 @@ import type { Caller } from "./http.ts";
 export interface Load {
   callers: Caller[];
   body: object;
-  rate: number;
+  /** Requests a second, whatever the replies do, or clients that each wait for theirs. */
+  pace: { rate: number } | { clients: number };
   seconds: number;
 }
 
@@ -27,7 +28,7 @@ export function runApart(script: string): Process {
   return new Process(process.execPath, ["--import", "tsx", fileURLToPath(new URL(script, import.meta.url))]);
 }
 
-/** Submits turns at a fixed rate. The first quarter of the time is not counted, so that queues can fill. */
+/** Submits turns. The first quarter of the time is not counted, so that queues can fill. */
 export async function offer(load: Load): Promise<Tally> {
   const flooder = runApart("flooder.ts");
   flooder.child.stdin?.end(JSON.stringify({ ...load, callers: load.callers.map(({ url, key }) => ({ url, key })) }));
