@@ -1,6 +1,6 @@
 -- How the api writes. A command named NAME is the function do_NAME(locked account, arguments), and it replies
 -- with ok(...), refuse(...) or blocked(...). Every command is safe to repeat, since a reply can be lost.
--- A command with slow work replies null unless `is_alone` is among its arguments, and is sent again by itself.
+-- A command with slow work replies null unless its argument `is_alone` is true, and is sent again by itself.
 
 -- The commands that every turn makes, submit and record, do not save the account. They return it with their reply,
 -- so that a row of them for one account reads and writes it once.

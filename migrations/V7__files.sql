@@ -12,7 +12,7 @@ CREATE TABLE files (
     upload_id  uuid,          -- null: a Vault file
     index      int,
     state      file_state NOT NULL,
-    writer     uuid,          -- the replica that may still be writing the blob
+    writer     uuid,          -- the replica that may still be writing the blob, or the request that deleted the file
     name       text NOT NULL,
     media_type text NOT NULL,
     size       bigint NOT NULL,
@@ -62,7 +62,9 @@ CREATE FUNCTION do_draft_vault_file(a accounts, c jsonb) RETURNS jsonb LANGUAGE 
 DECLARE
     f files := jsonb_populate_record(NULL::files, c);
     kept bigint := (SELECT vault_bytes FROM users WHERE (account_id, id) = (a.id, f.user_id));
-    coming bigint := (SELECT sum(size) FROM files WHERE user_id = f.user_id AND upload_id IS NULL AND state = 'writing' AND id <> f.id);
+    coming bigint := (
+        SELECT sum(size) FROM files d WHERE user_id = f.user_id AND upload_id IS NULL AND state = 'writing' AND id <> f.id
+          AND EXISTS (SELECT FROM replicas r WHERE r.id = d.writer AND r.expires_at > now()));
 BEGIN
     IF kept + coalesce(coming, 0) + f.size > (c->'most')::numeric THEN
         RETURN ok('false');
@@ -89,12 +91,15 @@ BEGIN
 END $$;
 
 CREATE FUNCTION do_delete_vault_file(a accounts, c jsonb) RETURNS jsonb LANGUAGE plpgsql AS $$
-DECLARE f files;
+DECLARE f files; claim uuid := c->>'claim';
 BEGIN
     SELECT * INTO f FROM files WHERE (account_id, id) = (a.id, (c->>'id')::uuid);
-    IF (f.user_id = (c->>'user')::uuid AND f.upload_id IS NULL AND f.state = 'kept') IS NOT TRUE THEN
+    IF f.writer = claim THEN
+        RETURN ok();
+    ELSIF (f.user_id = (c->>'user')::uuid AND f.upload_id IS NULL AND f.state = 'kept') IS NOT TRUE THEN
         RETURN refuse('not_found', 'no such file');
     END IF;
     PERFORM discard_files(a.id, f.user_id, ARRAY[f.id]);
+    UPDATE files SET writer = claim WHERE (account_id, id) = (a.id, f.id);
     RETURN ok();
 END $$;

@@ -1,9 +1,9 @@
-// One account's turns while another floods the server.
+// Other accounts' turns while another floods the server.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { model } from "../../tests/support/index.ts";
 import { deploy } from "../support/deployment.ts";
-import { type Caller, turn } from "../support/http.ts";
+import { type Caller, rotation, turn } from "../support/http.ts";
 import { offer, runApart } from "../support/load.ts";
 import { quantile, repeat } from "../support/measure.ts";
 import { message } from "../support/model.ts";
@@ -12,8 +12,10 @@ import { type Row, table } from "../support/table.ts";
 
 const SECONDS = size(8, 1);
 
-async function latency(user: Caller, seconds: number): Promise<Row> {
-  const walls = await repeat(() => turn(user), { seconds });
+/** Each user sends one turn at a time. A refusal fails the benchmark. */
+async function latency(users: Caller[], seconds: number): Promise<Row> {
+  const next = rotation(users);
+  const walls = await repeat(() => turn(next()), { seconds, clients: users.length });
   return { "quiet turns": walls.length, "median ms": quantile(walls, 0.5), "p99 ms": quantile(walls, 0.99) };
 }
 
@@ -26,18 +28,20 @@ export async function flood(): Promise<void> {
     agents: { flood: { model: "flood" } },
   };
   await deploy(async (deployment) => {
-    const [quiet, flooder] = await deployment.accounts(2);
-    await latency(quiet, SECONDS / 16);
-    const alone = await latency(quiet, SECONDS / 4);
+    const [flooder, ...others] = await deployment.accounts(51);
+    const rows: Row[] = [];
+    for (const quiet of [others.slice(0, 1), others]) {
+      const row = { "quiet accounts": quiet.length, "flood sent/s": 0, "served/s": 0, "shed/s": 0, "failed/s": 0 };
+      await latency(quiet, SECONDS / 16);
+      rows.push({ ...row, ...(await latency(quiet, SECONDS / 4)) });
 
-    const body = { agent: "flood", message: message() };
-    const flooding = offer({ callers: [flooder], body, pace: { rate: size(5000, 200) }, seconds: SECONDS });
-    await sleep(1000 * (SECONDS / 4));
-    const beside = await latency(quiet, 0.75 * SECONDS);
-    const { offered, served, shed, failed } = await flooding;
-    table("A quiet account's turns, one at a time. The flood's generator also takes CPU from the server:", [
-      { "flood offered/s": 0, "served/s": 0, "shed/s": 0, "failed/s": 0, ...alone },
-      { "flood offered/s": offered, "served/s": served, "shed/s": shed, "failed/s": failed, ...beside },
-    ]);
+      const body = { agent: "flood", message: message() };
+      const flooding = offer({ callers: [flooder], body, pace: { rate: size(5000, 200) }, seconds: SECONDS });
+      await sleep(1000 * (SECONDS / 4));
+      const beside = await latency(quiet, 0.75 * SECONDS);
+      const { offered, served, shed, failed } = await flooding;
+      rows.push({ ...row, "flood sent/s": offered, "served/s": served, "shed/s": shed, "failed/s": failed, ...beside });
+    }
+    table("Quiet accounts' turns. The flood's generator also takes CPU from the server:", rows);
   }, config).finally(() => floodModel.destroy());
 }

@@ -3,7 +3,7 @@
 
 import { deploy } from "../support/deployment.ts";
 import { type Load, offer, type Tally } from "../support/load.ts";
-import { message } from "../support/model.ts";
+import { message, type Request } from "../support/model.ts";
 import { size } from "../support/options.ts";
 import { watchPeak, withCoreFor } from "../support/proc.ts";
 import { Seed } from "../support/seed.ts";
@@ -13,46 +13,60 @@ const SLOW_DATABASE = `
   CREATE FUNCTION seed.dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(0.002); RETURN NEW; END';
   CREATE TRIGGER dawdle BEFORE INSERT OR UPDATE ON turns FOR EACH ROW EXECUTE FUNCTION seed.dawdle()`;
 
+const SHORT: Request = { chunks: 100, singly: true, bytes: 200 };
+const CLIENTS = size([64, 256], [4]);
+
 interface Case {
-  limit: string;
+  turns: string;
+  /** Clients ask again as soon as they have any reply. A rate takes no notice of replies. */
+  tenTimes: "the clients" | "the rate";
   accounts: number;
+  answer?: Request;
   sql?: string;
-  chunks?: number;
+  /** The gateway is a process of its own, beside the generator. */
+  isApart?: boolean;
 }
 
 const CASES: Case[] = [
-  { limit: "CPU, on answers of 100 chunks", accounts: 1, chunks: 100 },
-  { limit: "CPU, on answers of 100 chunks", accounts: 100, chunks: 100 },
-  { limit: "Postgres waits 2 ms at each write of a turn", accounts: 1, sql: SLOW_DATABASE },
-  { limit: "Postgres waits 2 ms at each write of a turn", accounts: 100, sql: SLOW_DATABASE },
-  { limit: "CPU, on answers of 3,000 chunks", accounts: 100, chunks: 3000 },
+  { turns: "100 chunks", tenTimes: "the clients", accounts: 1 },
+  { turns: "100 chunks", tenTimes: "the clients", accounts: 100 },
+  { turns: "100 chunks, gateway apart", tenTimes: "the clients", accounts: 100, isApart: true },
+  { turns: "100 chunks, Postgres 2 ms slower a write", tenTimes: "the rate", accounts: 100, sql: SLOW_DATABASE },
+  { turns: "3,000 chunks", tenTimes: "the rate", accounts: 100, answer: { chunks: 3000 } },
+  { turns: "100 chunks", tenTimes: "the rate", accounts: 100 },
 ];
 
+type Round = Tally & { peak: number };
+
 /** The peak is measured again before each flood, because a shared machine's speed drifts. */
-async function round(load: Pick<Load, "callers" | "body">): Promise<Tally & { peak: number }> {
+async function round(load: Pick<Load, "callers" | "body">, tenTimes: Case["tenTimes"]): Promise<Round> {
   let peak = 0;
-  for (const clients of size([64, 256], [4])) {
+  for (const clients of CLIENTS) {
     peak = Math.max(peak, (await offer({ ...load, pace: { clients }, seconds: size(6, 1) })).served);
   }
-  return { peak, ...(await offer({ ...load, pace: { rate: 10 * peak }, seconds: size(20, 1) })) };
+  const pace = tenTimes === "the rate" ? { rate: 10 * peak } : { clients: 10 * Math.max(...CLIENTS) };
+  return { peak, ...(await offer({ ...load, pace, seconds: size(24, 1) })) };
 }
 
-function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
+function overwhelm({ turns, tenTimes, accounts, answer = SHORT, sql, isApart }: Case): Promise<Row> {
   return deploy(async (deployment) => {
-    const { database, postgres } = deployment.earmark;
-    const callers = await (await Seed.start(deployment)).growAccounts(accounts);
-    if (sql) await database.sql(sql);
-    const memory = watchPeak(...deployment.pids);
-    const rounds: Awaited<ReturnType<typeof round>>[] = [];
-    await withCoreFor([...deployment.pids, postgres.process.pid, ...postgres.process.children()], async () => {
-      while (rounds.length < size(3, 1)) rounds.push(await round({ callers, body: { message: message({ chunks }) } }));
+    const { earmark, pids } = deployment;
+    const gateway = { api_url: earmark.server.grpcUrl };
+    const { url, pid } = isApart ? await earmark.addServer({ role: "gateway", config: { gateway } }) : earmark.server;
+    const callers = (await (await Seed.start(deployment)).growAccounts(accounts)).map(({ key }) => ({ url, key }));
+    if (sql) await earmark.database.sql(sql);
+    const [memory, postgres, rounds] = [watchPeak(...new Set([...pids, pid])), earmark.postgres.process, [] as Round[]];
+    await withCoreFor([...pids, postgres.pid, ...postgres.children()], isApart ? [pid] : [], async () => {
+      const load = { callers, body: { message: message(answer) } };
+      while (rounds.length < size(3, 1)) rounds.push(await round(load, tenTimes));
     });
-    const mean = (key: keyof Tally | "peak"): number => rounds.reduce((sum, one) => sum + one[key], 0) / rounds.length;
+    const mean = (key: keyof Round): number => rounds.reduce((sum, one) => sum + one[key], 0) / rounds.length;
     return {
-      limit,
+      turns,
+      "ten times": tenTimes,
       accounts,
       "peak/s": mean("peak"),
-      offered: percent(mean("offered"), mean("peak")),
+      sent: percent(mean("offered"), mean("peak")),
       served: percent(mean("served"), mean("peak")),
       "in each round": rounds.map(({ served, peak }) => percent(served, peak)).join(" "),
       "failed/s": mean("failed"),
@@ -66,5 +80,5 @@ function overwhelm({ limit, accounts, sql, chunks }: Case): Promise<Row> {
 export async function overload(): Promise<void> {
   const rows: Row[] = [];
   for (const each of CASES) rows.push(await overwhelm(each));
-  table("Open-loop load that aims at 1000% of the best closed-loop rate. Offered is what was really sent:", rows);
+  table(`Ten times the load. The peak is the best rate of ${CLIENTS.join(" or ")} clients:`, rows);
 }

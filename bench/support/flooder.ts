@@ -8,7 +8,7 @@ import type { Load, Tally } from "./load.ts";
 import { quantile, repeat } from "./measure.ts";
 
 /** While this many wait for a reply, the requests that fall due are not sent, and do not count as offered. */
-const MOST_WAITING = 8000;
+const MOST_WAITING = 18_000;
 
 async function flood({ callers, body, pace, seconds }: Load): Promise<Tally> {
   const request = rotation(callers.map((caller) => submission(caller, body)));

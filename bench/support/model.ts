@@ -10,6 +10,8 @@ export interface Request {
   tools?: number;
   /** Stops after the first chunk, until the model's gate opens. */
   pause?: boolean;
+  /** Writes each chunk by itself, as providers do, and not a hundred at a time. */
+  singly?: boolean;
   /** The message's own size. */
   bytes?: number;
 }
@@ -19,8 +21,14 @@ const CHUNKS = 20;
 const USAGE = { input: 10, output: 5 };
 const CHUNKS_A_WRITE = 100;
 
-export function message({ chunks = CHUNKS, tools = 0, pause = false, bytes = 0 }: Request = {}): string {
-  return `[bench ${chunks} ${tools} ${Number(pause)}]`.padEnd(bytes, " lorem ipsum");
+export function message({
+  chunks = CHUNKS,
+  tools = 0,
+  pause = false,
+  singly = false,
+  bytes = 0,
+}: Request = {}): string {
+  return `[bench ${chunks} ${tools} ${Number(pause)} ${Number(singly)}]`.padEnd(bytes, " lorem ipsum");
 }
 
 export function answerTo({ chunks = CHUNKS }: Request = {}): string {
@@ -46,7 +54,7 @@ export class Model {
   private async answer(body: Buffer, response: ServerResponse): Promise<void> {
     this.promptBytes = body.length;
     const at = body.lastIndexOf("[bench ");
-    const [chunks, tools, pause] =
+    const [chunks, tools, pause, singly] =
       body
         .toString("latin1", at, at + 32)
         .match(/\d+/g)
@@ -58,8 +66,9 @@ export class Model {
     }
     response.write(this.chunk);
     if (pause) await this.gate.pass();
-    for (let left = chunks - 1; left > 0; left -= CHUNKS_A_WRITE) {
-      response.write(this.chunks.subarray(0, left * this.chunk.length));
+    const together = singly ? 1 : CHUNKS_A_WRITE;
+    for (let left = chunks - 1; left > 0; left -= together) {
+      response.write(this.chunks.subarray(0, Math.min(left, together) * this.chunk.length));
     }
     response.end(openai.end("stop", USAGE));
   }

@@ -37,13 +37,13 @@ export function countChildren(parent: Process): () => number {
   return () => total() - before;
 }
 
-/** Runs `work` with these processes on one core, and this one and its new children on the others. */
-export async function withCoreFor<T>(pids: number[], work: () => Promise<T>): Promise<T> {
+/** Runs `work` with `pids` on one core, and with `others`, this process and its new children on the rest. */
+export async function withCoreFor<T>(pids: number[], others: number[], work: () => Promise<T>): Promise<T> {
   const pin = (pid: number, cores: bigint): unknown => execFileSync("taskset", ["-ap", cores.toString(16), `${pid}`]);
   const all = BigInt(`0x${/Cpus_allowed:\s*(\S+)/.exec(read("self/status"))?.[1].replaceAll(",", "")}`);
   const first = all & -all;
   for (const pid of pids) pin(pid, first);
-  pin(process.pid, all - first || all);
+  for (const pid of [process.pid, ...others]) pin(pid, all - first || all);
   return work().finally(() => pin(process.pid, all));
 }
 

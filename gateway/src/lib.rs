@@ -7,6 +7,7 @@ mod compatible;
 mod native;
 mod openapi;
 mod origins;
+mod refusals;
 mod remote;
 mod reply;
 mod request;
@@ -16,6 +17,7 @@ mod rpc;
 mod server;
 mod web;
 
+use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -38,6 +40,7 @@ pub struct Settings {
     pub request_timeout: Duration,
     /// The time between a stream's comment lines.
     pub keep_alive: Duration,
+    pub refusals_per_second: NonZeroU32,
     pub message_bytes: usize,
 }
 

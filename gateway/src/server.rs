@@ -1,5 +1,6 @@
 //! Accepts connections, and speaks HTTP/1.1 and HTTP/2 on them.
 
+use std::convert::Infallible;
 use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
@@ -7,10 +8,11 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 use axum::Router;
+use axum::response::Response;
 use axum::serve::Listener;
 use earmark_proto::trace;
 use futures::future::BoxFuture;
-use http::Request;
+use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
 use hyper_util::rt::{TokioExecutor, TokioIo, TokioTimer};
@@ -23,6 +25,7 @@ use tower::ServiceExt;
 use tracing::{Instrument, Span};
 
 use crate::Settings;
+use crate::refusals::Refusals;
 
 /// The most that a connection buffers each way, which is also what a reader that has stopped reading costs.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -30,6 +33,7 @@ const BUFFER_BYTES: usize = 128 << 10;
 struct Server {
     builder: Builder<TokioExecutor>,
     router: Router,
+    refusals: Refusals,
     request_timeout: Duration,
 }
 
@@ -47,8 +51,9 @@ pub fn serve(
     builder.http1().max_buf_size(BUFFER_BYTES);
     builder.http2().timer(TokioTimer::new()).keep_alive_interval(request_timeout).max_concurrent_streams(10_000);
     builder.http2().max_send_buf_size(BUFFER_BYTES);
+    let (router, refusals) = (router.with_state(()), Refusals::new(settings.refusals_per_second));
     // Boxed, so that the server is compiled here and not in the crate that awaits it.
-    Box::pin(Arc::new(Server { builder, router: router.with_state(()), request_timeout }).accept(listener, stop))
+    Box::pin(Arc::new(Server { builder, router, refusals, request_timeout }).accept(listener, stop))
 }
 
 impl Server {
@@ -62,13 +67,21 @@ impl Server {
         connections.wait().await;
     }
 
+    async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
+        let span = span(&request);
+        let response = self.router.clone().oneshot(request).instrument(span).await?;
+        if response.status() == StatusCode::TOO_MANY_REQUESTS {
+            self.refusals.wait_in_line().await;
+        }
+        Ok(response)
+    }
+
     async fn converse(self: Arc<Self>, socket: TcpStream, stop: CancellationToken) {
         let _ = socket.set_nodelay(true);
         let used = AtomicBool::new(false);
         let service = service_fn(|request: Request<Incoming>| {
             used.store(true, Relaxed);
-            let span = span(&request);
-            self.router.clone().oneshot(request).instrument(span)
+            self.clone().answer(request)
         });
         // hyper's own time-out starts only once it knows the version of HTTP.
         let silent = async {

@@ -145,6 +145,31 @@ test("one account's flood gets 429, and another account is served meanwhile", as
   await until(async () => (await flooder.get("/v1/billing/balance")).status === 200);
 });
 
+test("refusals past their rate wait in line, and nothing else does", async () => {
+  const config = { limits: { requests_per_second: 1 }, gateway: { refusals_per_second: 5 } };
+  const replica = await earmark.addServer({ config });
+  const [flooder, other] = await times(2, async () => (await earmark.account()).at(replica));
+  const start = Date.now();
+  const flood = times(20, () => flooder.get("/v1/billing/balance"));
+  expect((await other.run("Hello")).last.state).toBe("completed");
+  const refused = (await flood).filter(({ status }) => status !== 200);
+  refused.forEach(expectTooMany);
+  // A second's worth goes at once. A slow machine only makes this truer.
+  expect(Date.now() - start).toBeGreaterThan(200 * (refused.length - 6));
+});
+
+test("a revoked key stops using up its account's request rate", async () => {
+  const replica = await earmark.addServer({ config: { limits: { requests_per_second: 5 } } });
+  const user = await earmark.account();
+  const { keyId, apiKey } = await user.ok("POST", "/v1/keys", { name: "leaked" });
+  const thief = earmark.client(apiKey, replica);
+  expect((await thief.run("Hello")).status).toBe(200);
+  await user.ok("DELETE", `/v1/keys/${keyId}`);
+  expect((await thief.run("Hello")).status).toBe(401);
+  expect(await times(40, async () => (await thief.run("Hello")).status)).toEqual(Array(40).fill(401));
+  expect((await user.at(replica).run("Hello")).last.state).toBe("completed");
+});
+
 test("a request that is not sent in time is dropped", async () => {
   const replica = await earmark.addServer({ config: { gateway: { request_timeout: "1s" } } });
   const user = await earmark.account();

@@ -104,6 +104,7 @@ impl GatewayPlan {
             public_url: config.public_url(),
             request_timeout: config.gateway.request_timeout,
             keep_alive: config.gateway.keep_alive,
+            refusals_per_second: config.gateway.refusals_per_second,
             message_bytes: config.limits.message_bytes,
         };
         Self { settings, drain_timeout: config.api.drain_timeout }

@@ -33,6 +33,8 @@ pub struct Gateway {
     #[default(Duration::from_secs(15))]
     #[serde(with = "humantime_serde")]
     pub keep_alive: Duration,
+    #[default(NonZeroU32::new(3000).expect("not zero"))]
+    pub refusals_per_second: NonZeroU32,
 }
 
 #[derive(Clone, Debug, Deserialize, SmartDefault)]

@@ -74,7 +74,7 @@ pub async fn download(
 }
 
 pub async fn delete(app: &App, owner: &Credential, id: &str) -> Result<()> {
-    let file = json!({"id": ids::parse("vaultFileId", id)?, "user": owner.user});
+    let file = json!({"id": ids::parse("vaultFileId", id)?, "user": owner.user, "claim": Uuid::new_v4()});
     app.commands.run::<()>(owner.account, "delete_vault_file", file).await?;
     app.files_discarded.notify_one();
     Ok(())

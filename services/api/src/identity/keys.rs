@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use aws_lc_rs::digest::{SHA256, digest};
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use serde::Deserialize;
 
 use super::Credential;
 use crate::db::Db;
@@ -17,9 +18,20 @@ pub fn hash(secret: &str) -> Hash {
     digest(&SHA256, secret.as_bytes()).as_ref().try_into().expect("SHA-256 is 32 bytes")
 }
 
-pub async fn find(db: &Db, hash: &Hash) -> Result<Arc<Credential>> {
-    let sql = r#"SELECT account_id AS account, user_id AS "user", id AS api_key, scopes, permissions FROM api_keys WHERE hash = $1"#;
-    db.first(sql, &[&hex::encode(hash)]).await?.ok_or_else(|| unauthenticated("this API key is not known"))
+#[derive(Deserialize)]
+struct Stored {
+    #[serde(flatten)]
+    credential: Credential,
+    revoked: bool,
+}
+
+/// `None` for a key that has been revoked.
+pub async fn find(db: &Db, hash: &Hash) -> Result<Option<Arc<Credential>>> {
+    let sql = r#"SELECT account_id AS account, user_id AS "user", id AS api_key, scopes, permissions, revoked
+                 FROM api_keys WHERE hash = $1"#;
+    let stored = db.first(sql, &[&hex::encode(hash)]).await?;
+    let Stored { credential, revoked } = stored.ok_or_else(|| unauthenticated("this API key is not known"))?;
+    Ok((!revoked).then(|| Arc::new(credential)))
 }
 
 pub struct NewKey {

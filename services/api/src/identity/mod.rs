@@ -18,7 +18,7 @@ use tonic::metadata::MetadataMap;
 
 use crate::app::App;
 use crate::config::Config;
-use crate::error::{Result, forbidden, invalid, not_found, rate_limited, unauthenticated};
+use crate::error::{Failure, Result, forbidden, invalid, not_found, rate_limited, unauthenticated};
 use crate::ids::{self, AccountId};
 use crate::secrets::Secrets;
 
@@ -26,8 +26,9 @@ pub struct Identities {
     admin_key: keys::Hash,
     pub tokens: Tokens,
     login: Option<oauth::Login>,
-    /// Whose key is whose never changes. Whether it still works is asked of the database every time.
-    keys: Cache<keys::Hash, Arc<Credential>>,
+    /// Whose key is whose never changes. Whether it still works is asked of the database every time, until it is
+    /// known to be revoked (`None`).
+    keys: Cache<keys::Hash, Option<Arc<Credential>>>,
     rate: DefaultKeyedRateLimiter<AccountId>,
 }
 
@@ -47,13 +48,26 @@ impl Identities {
         })
     }
 
+    /// Has a key that a commit refused looked up again, so that a revoked one stops using up its account's limits.
+    pub fn forget(&self, metadata: &MetadataMap) {
+        secret_in(metadata).and_then(|secret| self.keys.remove(&keys::hash(secret)));
+    }
+
     /// The account of a credential that can be read without the database or an OAuth issuer's keys.
     pub fn known_account(&self, authorization: &[u8]) -> Option<AccountId> {
         match bearer(authorization)? {
-            key if key.starts_with(keys::PREFIX) => Some(self.keys.get(&keys::hash(key))?.account),
+            key if key.starts_with(keys::PREFIX) => Some(self.keys.get(&keys::hash(key))??.account),
             token => Some(self.tokens.read_user(token).ok()??.account),
         }
     }
+}
+
+fn revoked() -> Failure {
+    unauthenticated("this credential has been revoked")
+}
+
+fn secret_in(metadata: &MetadataMap) -> Option<&str> {
+    bearer(metadata.get("authorization")?.as_bytes())
 }
 
 fn bearer(authorization: &[u8]) -> Option<&str> {
@@ -64,13 +78,14 @@ fn bearer(authorization: &[u8]) -> Option<&str> {
 impl App {
     /// Whose credential this is, which does not say that it still works.
     pub async fn identify(&self, metadata: &MetadataMap) -> Result<Caller> {
-        let secret = metadata.get("authorization").and_then(|value| bearer(value.as_bytes()));
-        let secret = secret.ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?;
+        let secret =
+            secret_in(metadata).ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?;
         let (identities, hash) = (&self.identities, keys::hash(secret));
         let credential = if verify_slices_are_equal(&hash, &identities.admin_key).is_ok() {
             return Ok(Caller::Admin);
         } else if secret.starts_with(keys::PREFIX) {
-            identities.keys.get_or_insert_async(&hash, async { Box::pin(keys::find(&self.db, &hash)).await }).await?
+            let find = async { Box::pin(keys::find(&self.db, &hash)).await };
+            identities.keys.get_or_insert_async(&hash, find).await?.ok_or_else(revoked)?
         } else if let Some(credential) = identities.tokens.read_user(secret)? {
             Arc::new(credential)
         } else if let Some(login) = &identities.login {
@@ -107,7 +122,7 @@ impl App {
         let sql = "SELECT permissions FROM active_user($1, $2, $3) WHERE id IS NOT NULL";
         let user: Option<User> =
             self.db.first(sql, &[&credential.account, &credential.user, &credential.api_key]).await?;
-        Ok(credential.narrow(user.ok_or_else(|| unauthenticated("this credential has been revoked"))?.permissions))
+        Ok(credential.narrow(user.ok_or_else(revoked)?.permissions))
     }
 
     pub async fn admin(&self, metadata: &MetadataMap) -> Result<()> {

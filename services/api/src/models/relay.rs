@@ -12,6 +12,8 @@ use crate::running::{Ending, LiveTurn};
 
 /// Text that follows this closely on the last is part of a burst.
 const BURST: Duration = Duration::from_millis(8);
+/// A busy server is too slow to see that, so it also tries this often, and goes on while chunks keep coming together.
+const TRY_EVERY: usize = 16;
 const MOST_UNSHOWN_BYTES: usize = 4096;
 
 /// Fails if the turn stops first.
@@ -39,15 +41,20 @@ pub async fn stream<'t>(
         }
     }));
     let (mut stopped, mut is_listening, mut last_shown) = (pin!(turn.stopped()), false, None::<Instant>);
+    let (mut shown_singly, mut has_joined) = (0, false);
     poll_fn(|context| {
         let before = unshown.load(Relaxed);
         let poll = streaming.as_mut().poll(context);
         let waiting = unshown.load(Relaxed);
         if waiting > 0 {
-            let is_burst = || before > 0 || last_shown.is_some_and(|at| at.elapsed() < BURST);
+            has_joined |= before > 0 && waiting > before;
+            let is_burst =
+                || before > 0 || last_shown.is_some_and(|at| shown_singly % TRY_EVERY == 0 || at.elapsed() < BURST);
             if poll.is_pending() && waiting > before && waiting < MOST_UNSHOWN_BYTES && is_burst() {
                 context.waker().wake_by_ref();
             } else {
+                shown_singly = if has_joined || last_shown.is_none() { 0 } else { shown_singly + 1 };
+                has_joined = false;
                 last_shown = Some(Instant::now());
                 unshown.store(0, Relaxed);
                 turn.feed.send_modify(|_| {});

@@ -7,7 +7,7 @@ use parking_lot::{Mutex, MutexGuard};
 use tokio::runtime::Handle;
 use tokio::time::sleep;
 
-use super::load::Load;
+use super::load::{Load, Request};
 use crate::app::App;
 use crate::billing::Place;
 use crate::error::{Result, rate_limited, unavailable};
@@ -29,11 +29,11 @@ pub struct Ticket {
 }
 
 impl App {
-    pub fn admit(&'static self, account: AccountId) -> Result<Ticket> {
+    pub fn admit(&'static self, account: AccountId, is_new: bool) -> Result<Ticket> {
         if self.is_draining() {
             return Err(unavailable("this replica is shutting down; try again"));
         }
-        self.room_for(account)?.take(account);
+        self.room_for(account, is_new)?.take(account);
         Ok(Ticket { admission: &self.admission, account, has_started: false })
     }
 
@@ -43,15 +43,15 @@ impl App {
         let account = is_shedding.then(|| self.identities.known_account(authorization)).flatten();
         let Some(account) = account else { return Ok(()) };
         let place = Place::new(account, None, Phase::Authorizing);
-        self.room_for(account).map(drop).map_err(|failure| place.explain(&self.config, failure))
+        self.room_for(account, true).map(drop).map_err(|failure| place.explain(&self.config, failure))
     }
 
-    fn room_for(&self, account: AccountId) -> Result<MutexGuard<'_, Load>> {
+    fn room_for(&self, account: AccountId, is_new: bool) -> Result<MutexGuard<'_, Load>> {
         let limits = &self.config.limits;
         let (is_full, is_late) = (self.live.count() >= limits.replica_turns, self.commands.is_overloaded(account));
         let most = if is_full { 0 } else { limits.running_turns as usize + REPEATS };
         let mut load = self.admission.0.lock();
-        if load.refuses(account, most, is_late) {
+        if load.refuses(Request { account, most, is_late, is_new }) {
             metrics::counter!("earmark_shed_total").increment(1);
             return Err(rate_limited("there are more turns running than can be taken; try again"));
         }

@@ -13,7 +13,7 @@ use super::submit::{self, Submitted};
 use super::{Message, StoredTurn, Submission, watch};
 use crate::app::App;
 use crate::billing::{Micros, Place};
-use crate::error::{Failure, Result, label};
+use crate::error::{Failure, Result, is, label};
 use crate::identity::{Credential, Scope};
 use crate::ids::{self, SessionId, TurnId, fingerprint};
 use crate::running::Cursor;
@@ -114,8 +114,11 @@ async fn new_turn(
         };
         submission.submit(app).await
     };
-    let submitted = submitting.await.map_err(|failure| place.explain(&app.config, failure))?;
-    Ok((credential, submitted))
+    let submitted = submitting.await.map_err(|failure| place.explain(&app.config, failure));
+    if submitted.as_ref().is_err_and(|failure| is(failure, ErrorCode::Unauthenticated)) {
+        app.identities.forget(metadata);
+    }
+    Ok((credential, submitted?))
 }
 
 async fn stream(

@@ -1,11 +1,11 @@
 //! The turns that this replica has in hand, and the rule for taking one more.
 //!
-//! Overload shows late, and by then a flood has queued seconds of work. So once an account has been refused, and for
-//! as long as it presses on, it gets only a share of a few places for turns that are *starting*: waiting for their
+//! Overload shows late, and by then a flood has queued seconds of work. So an account that *presses*, by being
+//! refused more often than served, gets only a share of a few places for turns that are *starting*: waiting for their
 //! first commit. A slow CPU and a slow database both make that wait longer, so turns come in as fast as they go out.
 
+use std::collections::HashMap;
 use std::collections::hash_map::Entry;
-use std::collections::{HashMap, HashSet};
 
 use crate::ids::AccountId;
 
@@ -17,7 +17,18 @@ const MOST_STARTING: usize = 2048;
 
 /// Places for each thread: few when it is saturated, and otherwise enough to fill the database's batches.
 const FEWEST_PLACES: usize = 16;
-const MOST_PLACES: usize = 128;
+const MOST_PLACES: usize = 256;
+
+#[derive(Clone, Copy)]
+pub struct Request {
+    pub account: AccountId,
+    /// The most turns that the account may have in hand.
+    pub most: usize,
+    /// The account's commits are behind.
+    pub is_late: bool,
+    /// It is not the next step of something that was taken before, and that holds money or waits meanwhile.
+    pub is_new: bool,
+}
 
 #[derive(Default)]
 pub struct Load {
@@ -26,8 +37,10 @@ pub struct Load {
     is_saturated: bool,
     in_hand: Counts,
     starting: Counts,
-    /// In this period, and in the one before.
-    refused: [HashSet<AccountId>; 2],
+    /// Recent refusals, less the turns taken since.
+    pressure: Counts,
+    /// Accounts that have lately begun to press. In a crowd, each may come too seldom to be remembered.
+    crowd: usize,
 }
 
 impl Load {
@@ -36,29 +49,28 @@ impl Load {
     }
 
     pub fn is_shedding(&self) -> bool {
-        self.refused.iter().any(|refused| !refused.is_empty())
+        self.pressure.total + self.crowd > 0
     }
 
-    /// Remembers a refusal. The account may have `most` turns in hand, and `is_late` says that its commits are.
-    pub fn refuses(&mut self, account: AccountId, most: usize, is_late: bool) -> bool {
-        let starting = self.starting.of(account);
-        let share = self.places * self.threads / (self.starting.by_account.len() + usize::from(starting == 0));
+    /// Remembers a refusal.
+    pub fn refuses(&mut self, Request { account, most, is_late, is_new }: Request) -> bool {
+        let (places, starting) = (self.places * self.threads, self.starting.of(account));
+        let share = places / (self.starting.by_account.len() + usize::from(starting == 0));
         let is_behind = is_late
             || self.starting.total >= MOST_STARTING * self.threads
             || (self.is_saturated && self.in_hand.total >= BURST);
-        // With more accounts than places, it is the crowd that presses on.
-        let presses = || match share {
-            0 => self.is_shedding(),
-            _ => self.refused.iter().any(|refused| refused.contains(&account)),
-        };
-        let is_refused = (starting >= share && (is_behind || presses())) || self.in_hand.of(account) >= most;
-        if is_refused {
-            self.refused[0].insert(account);
+        let presses = self.pressure.of(account) > 0;
+        let must_share = is_behind || (is_new && (presses || (share == 0 && self.crowd >= places)));
+        let is_refused = (must_share && starting >= share) || self.in_hand.of(account) >= most;
+        if is_refused && is_new {
+            self.pressure.add(account);
+            self.crowd += usize::from(!presses);
         }
         is_refused
     }
 
     pub fn take(&mut self, account: AccountId) {
+        self.pressure.remove(account);
         self.in_hand.add(account);
         self.starting.add(account);
     }
@@ -74,7 +86,8 @@ impl Load {
     pub fn end_period(&mut self, is_saturated: bool) {
         let places = if is_saturated { self.places / 2 } else { self.places + self.places / 4 };
         (self.places, self.is_saturated) = (places.clamp(FEWEST_PLACES, MOST_PLACES), is_saturated);
-        self.refused[1] = std::mem::take(&mut self.refused[0]);
+        self.pressure.halve();
+        self.crowd /= 2;
     }
 }
 
@@ -102,6 +115,12 @@ impl Counts {
             count.remove();
         }
     }
+
+    fn halve(&mut self) {
+        self.by_account.values_mut().for_each(|count| *count /= 2);
+        self.by_account.retain(|_, count| *count > 0);
+        self.total = self.by_account.values().sum();
+    }
 }
 
 #[cfg(test)]
@@ -110,21 +129,24 @@ mod tests {
 
     use super::*;
 
-    fn account(number: usize) -> AccountId {
-        AccountId(Uuid::from_u128(number as u128))
+    const MOST: usize = 1064;
+
+    fn request(account: usize) -> Request {
+        Request { account: AccountId(Uuid::from_u128(account as u128)), most: MOST, is_late: false, is_new: true }
     }
 
     /// How many of the turns are taken.
-    fn send(load: &mut Load, accounts: impl IntoIterator<Item = usize>) -> usize {
-        accounts.into_iter().filter(|&number| offer(load, account(number), false)).count()
+    fn offer(load: &mut Load, requests: impl IntoIterator<Item = Request>) -> usize {
+        let take = |request: Request| (!load.refuses(request)).then(|| load.take(request.account));
+        requests.into_iter().filter_map(take).count()
     }
 
-    fn offer(load: &mut Load, account: AccountId, is_late: bool) -> bool {
-        (!load.refuses(account, 1064, is_late)).then(|| load.take(account)).is_some()
+    fn send(load: &mut Load, accounts: impl IntoIterator<Item = usize>) -> usize {
+        offer(load, accounts.into_iter().map(request))
     }
 
     fn finish(load: &mut Load, accounts: impl IntoIterator<Item = usize>) {
-        for account in accounts.into_iter().map(account) {
+        for Request { account, .. } in accounts.into_iter().map(request) {
             load.start(account);
             load.end(account);
         }
@@ -132,28 +154,51 @@ mod tests {
 
     fn saturated() -> Load {
         let mut load = Load::new(1);
-        (0..3).for_each(|_| load.end_period(true));
+        (0..4).for_each(|_| load.end_period(true));
+        load
+    }
+
+    /// Account 0 has flooded it, and has nothing left in hand.
+    fn flooded() -> Load {
+        let mut load = saturated();
+        assert_eq!(send(&mut load, [0; 2000]), BURST);
+        finish(&mut load, [0; BURST]);
+        load.end_period(true);
         load
     }
 
     #[test]
     fn a_burst_is_taken_up_to_the_limit_of_its_account_or_of_the_replica() {
-        assert_eq!(send(&mut Load::new(1), [0; 2000]), 1064);
+        assert_eq!(send(&mut Load::new(1), [0; 2000]), MOST);
         assert_eq!(send(&mut Load::new(1), 0..5000), MOST_STARTING);
     }
 
     #[test]
-    fn a_flood_keeps_a_few_places_until_it_stops_and_leaves_others_their_burst() {
-        let mut load = saturated();
-        assert_eq!(send(&mut load, [0; 2000]), BURST);
-        assert_eq!(send(&mut load, [1; 100]), FEWEST_PLACES / 2);
-        finish(&mut load, [0; BURST].into_iter().chain([1; FEWEST_PLACES / 2]));
-
-        load.end_period(true);
+    fn a_flood_keeps_a_few_places_until_it_stops() {
+        let mut load = flooded();
         assert_eq!(send(&mut load, [0; 600]), FEWEST_PLACES);
-        assert_eq!(send(&mut load, [2; 100]), 100);
-        (0..2).for_each(|_| load.end_period(true));
-        assert_eq!(send(&mut load, [0; 100]), 100);
+        (0..12).for_each(|_| load.end_period(true));
+        assert_eq!(send(&mut load, [0; 600]), 600);
+    }
+
+    #[test]
+    fn a_flood_leaves_other_accounts_their_bursts_however_many_they_are() {
+        let mut load = flooded();
+        assert_eq!(send(&mut load, [0; 600]), FEWEST_PLACES);
+        assert_eq!(send(&mut load, [1; 300]), 300);
+        assert_eq!(send(&mut load, 2..302), 300);
+    }
+
+    #[test]
+    fn work_that_has_begun_goes_on_in_a_flood_of_its_own_account() {
+        assert_eq!(offer(&mut flooded(), [Request { is_new: false, ..request(0) }; 600]), 600);
+    }
+
+    #[test]
+    fn an_account_that_is_mostly_served_does_not_press() {
+        let mut load = saturated();
+        assert_eq!(offer(&mut load, [Request { most: 0, ..request(0) }; 5]), 0);
+        assert_eq!(send(&mut load, [0; 600]), 600);
     }
 
     #[test]
@@ -161,13 +206,14 @@ mod tests {
         let mut load = saturated();
         assert_eq!(send(&mut load, 0..2000), BURST);
         finish(&mut load, 0..BURST);
+        load.end_period(true);
         assert_eq!(send(&mut load, 2000..2600), FEWEST_PLACES);
     }
 
     #[test]
     fn late_commits_hold_back_only_their_account() {
         let mut load = Load::new(1);
-        assert_eq!((0..600).filter(|_| offer(&mut load, account(0), true)).count(), MOST_PLACES);
+        assert_eq!(offer(&mut load, [Request { is_late: true, ..request(0) }; 600]), MOST_PLACES);
         assert_eq!(send(&mut load, [1; 600]), 600);
     }
 }

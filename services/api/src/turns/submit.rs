@@ -51,7 +51,7 @@ pub enum Submitted {
 impl Submission {
     /// Runs in a task of its own: a turn whose commit lands must get its owner even if its client has gone.
     pub async fn submit(self, app: &'static App) -> Result<Submitted> {
-        let ticket = app.admit(self.credential.account)?;
+        let ticket = app.admit(self.credential.account, self.fingerprint.is_some() && self.node.is_none())?;
         app.owners.spawn(self.commit(app, ticket)).await.map_err(internal)?
     }
 
