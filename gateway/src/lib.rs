@@ -28,6 +28,7 @@ use earmark_proto::ErrorCode;
 use http::{Method, StatusCode};
 
 pub use backend::Backend;
+pub use origins::allow_origins;
 use reply::Error;
 pub use server::serve;
 
@@ -57,14 +58,6 @@ pub fn router(backend: Backend, settings: &Settings) -> anyhow::Result<Router> {
     let gateway = Arc::new(Gateway { backend, settings: settings.clone(), origin });
     let router = routes::all().into_iter().fold(Router::new(), |router, route| route.add_to(router));
     Ok(router.method_not_allowed_fallback(wrong_method).fallback(unrouted).with_state(gateway))
-}
-
-/// Lets the pages of `allowed_origins` call the routes that the router has by now.
-pub fn allow_origins(router: Router, settings: &Settings) -> anyhow::Result<Router> {
-    Ok(match origins::cors(&settings.allowed_origins)? {
-        Some(cors) => router.layer(cors),
-        None => router,
-    })
 }
 
 async fn wrong_method(method: Method) -> Error {

@@ -1,6 +1,7 @@
 //! Which pages may call the API.
 
 use anyhow::Context;
+use axum::Router;
 use http::header::{CONTENT_DISPOSITION, HOST, ORIGIN, RETRY_AFTER};
 use http::request::Parts;
 use http::{HeaderName, HeaderValue};
@@ -28,10 +29,10 @@ pub fn parse(key: &str, url: &str) -> anyhow::Result<String> {
     origin.with_context(|| format!("{key}: {url:?} is not a URL like https://app.example.com"))
 }
 
-/// Other origins send a bearer credential: they are never allowed the cookie.
-pub fn cors(allowed: &[String]) -> anyhow::Result<Option<CorsLayer>> {
+/// Lets these origins call the routes that the router has by now, with a bearer credential and never the cookie.
+pub fn allow_origins(router: Router, allowed: &[String]) -> anyhow::Result<Router> {
     if allowed.is_empty() {
-        return Ok(None);
+        return Ok(router);
     }
     let origins = if allowed.iter().any(|origin| origin == "*") {
         AllowOrigin::any()
@@ -40,7 +41,7 @@ pub fn cors(allowed: &[String]) -> anyhow::Result<Option<CorsLayer>> {
         AllowOrigin::list(values.collect::<anyhow::Result<Vec<_>>>()?)
     };
     let cors = CorsLayer::new().allow_origin(origins).expose_headers(EXPOSED).max_age(Duration::from_secs(3600));
-    Ok(Some(cors.allow_methods(AllowMethods::mirror_request()).allow_headers(AllowHeaders::mirror_request())))
+    Ok(router.layer(cors.allow_methods(AllowMethods::mirror_request()).allow_headers(AllowHeaders::mirror_request())))
 }
 
 /// Whether a page that we did not serve sent this request.

@@ -18,7 +18,7 @@ const BEAT_MS: u64 = 20;
 pub struct Refusals {
     spacing: Duration,
     start: Instant,
-    /// When the last refusal is due, since `start`.
+    /// When the last refusal would be due without `BURST`, since `start`.
     last: Mutex<Duration>,
 }
 
@@ -37,7 +37,11 @@ impl Refusals {
     /// When this refusal is due, unless that is now.
     fn join(&self, now: Duration) -> Option<Duration> {
         let mut last = self.last.lock();
-        *last = Some(now.max(*last) + self.spacing).filter(|&next| next <= now + BURST + LONGEST_WAIT)?;
+        let next = now.max(*last) + self.spacing;
+        if next > now + BURST + LONGEST_WAIT {
+            return None;
+        }
+        *last = next;
         let due = last.checked_sub(BURST).filter(|&due| due > now)?;
         Some(Duration::from_millis((due.as_millis() as u64).next_multiple_of(BEAT_MS)))
     }

@@ -113,7 +113,8 @@ impl GatewayPlan {
     fn start(self, listener: TcpListener, backend: Backend) -> anyhow::Result<GatewayRole> {
         let Self { settings, drain_timeout } = self;
         let router = earmark_gateway::router(backend, &settings)?;
-        let router = earmark_gateway::allow_origins(crate::mcp::mount(router, &settings)?, &settings)?;
+        let router = crate::mcp::mount(router, &settings)?;
+        let router = earmark_gateway::allow_origins(router, &settings.allowed_origins)?;
         tracing::info!(role = "gateway", address = %listener.local_addr()?, "listening");
         let stop = CancellationToken::new();
         let stopping = stop.clone();

@@ -10,7 +10,7 @@ use crate::{Gateway, rpc};
 
 pub async fn submit(call: Call) -> Reply {
     let authorizing = |error: Error| error.in_phase(Phase::Authorizing, None);
-    let caller = call.turn_caller().map_err(authorizing)?;
+    let caller = call.caller().and_then(Caller::screened).map_err(authorizing)?;
     // Boxed, so that a refusal does not pay for the size of this future.
     Box::pin(create_or_submit(call, caller)).await.map_err(authorizing)
 }

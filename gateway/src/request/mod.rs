@@ -43,13 +43,6 @@ impl Call {
         Ok(Caller::new(self.gateway.clone(), credential::of(&self.head, &self.gateway.origin)?))
     }
 
-    /// The caller of a request that can only start a turn. Under overload most are refused, and here that costs least.
-    pub fn turn_caller(&self) -> Result<Caller, Error> {
-        let credential = credential::of(&self.head, &self.gateway.origin)?;
-        self.gateway.backend.screen(credential.1.as_bytes())?;
-        Ok(Caller::new(self.gateway.clone(), credential))
-    }
-
     pub fn header(&self, name: impl AsHeaderName) -> Option<&str> {
         str::from_utf8(self.head.headers.get(name)?.as_bytes()).ok()
     }

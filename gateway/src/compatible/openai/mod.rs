@@ -31,7 +31,7 @@ pub async fn list_models(call: Call) -> Reply {
 }
 
 async fn start_turn(mut call: Call) -> Reply {
-    let caller = call.turn_caller()?;
+    let caller = call.caller()?.screened()?;
     let request: Request = read_conversation(&mut call).await?;
     let turn_id = Uuid::now_v7().to_string();
     let answer = Answer::new(&turn_id, &request);
