@@ -1,4 +1,4 @@
-// Other accounts' turns while another floods the server.
+// Other accounts' turns while one floods the server.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { model } from "../../tests/support/index.ts";

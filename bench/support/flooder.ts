@@ -30,7 +30,7 @@ async function flood({ callers, body, pace, seconds }: Load): Promise<Tally> {
     idle.push(line);
   }
 
-  if ("clients" in pace) await repeat(submit, { ...pace, seconds });
+  if ("clients" in pace) await repeat(submit, { ...pace, seconds, rounds: Infinity });
   else {
     while (elapsed() < seconds) {
       for (const target = pace.rate * elapsed(); due < target; due++) if (waiting < MOST_WAITING) submit();
