@@ -21,6 +21,7 @@ CREATE TABLE replicas (
     url        text NOT NULL,
     expires_at timestamptz NOT NULL
 );
+CREATE VIEW live_replicas AS SELECT id, url FROM replicas WHERE expires_at > now();
 
 CREATE SEQUENCE turn_ordinals;
 

@@ -66,7 +66,7 @@ DECLARE t turns; me uuid := c->>'owner';
 BEGIN
     SELECT * INTO t FROM turns WHERE (account_id, id) = (a.id, (c->>'turn')::uuid);
     IF t.state = 'running' AND t.attempt = (c->'attempt')::int
-        AND (t.owner = me OR NOT EXISTS (SELECT FROM replicas WHERE id = t.owner AND expires_at > now())) THEN
+        AND (t.owner = me OR NOT EXISTS (SELECT FROM live_replicas WHERE id = t.owner)) THEN
         t.owner := me; t.attempt := t.attempt + 1; t.claim := c->>'claim';
         t := save_turn(write_journal(t, audit, content), t.state);
     ELSIF t.state <> 'running' OR t.claim <> (c->>'claim')::uuid THEN

@@ -64,7 +64,7 @@ DECLARE
     kept bigint := (SELECT vault_bytes FROM users WHERE (account_id, id) = (a.id, f.user_id));
     coming bigint := (
         SELECT sum(size) FROM files d WHERE user_id = f.user_id AND upload_id IS NULL AND state = 'writing' AND id <> f.id
-          AND EXISTS (SELECT FROM replicas r WHERE r.id = d.writer AND r.expires_at > now()));
+          AND EXISTS (SELECT FROM live_replicas r WHERE r.id = d.writer));
 BEGIN
     IF kept + coalesce(coming, 0) + f.size > (c->'most')::numeric THEN
         RETURN ok('false');

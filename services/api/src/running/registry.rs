@@ -64,7 +64,7 @@ impl App {
         } else if only_here {
             return Ok(None);
         }
-        let sql = "SELECT r.url FROM turns t JOIN replicas r ON r.id = t.owner AND r.id <> $4 AND r.expires_at > now()
+        let sql = "SELECT r.url FROM turns t JOIN live_replicas r ON r.id = t.owner AND r.id <> $4
                    WHERE (t.account_id, t.id, t.user_id) = ($1, $2, $3) AND t.state = 'running'";
         let owner = Box::pin(self.db.rows(sql, &[&account, &turn, &user, &self.replica.id])).await?;
         owner.first().map(|row| self.peers.channel(row.get(0)).map(Found::Elsewhere)).transpose()

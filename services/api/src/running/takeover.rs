@@ -20,12 +20,13 @@ const MOST_ATTEMPTS: i32 = 6;
 
 /// This replica's own turns are listed too: a start whose reply was lost leaves one that nobody runs.
 /// Reading in the order of `open_turns` lets Postgres mark the entries of finished turns dead, here and elsewhere.
+/// With a subquery for each row it would think this dear, and spend 100 ms compiling it every time.
 const CANDIDATES: &str = r#"
     SELECT account_id AS account, user_id AS "user", id AS turn, attempt
     FROM turns
     WHERE state <= 'running' AND state = 'running' AND CASE
         WHEN owner = $1 THEN $2 AND state_times[cardinality(state_times)] < clock() - make_interval(secs => $3)
-        ELSE NOT EXISTS (SELECT FROM replicas WHERE id = owner AND expires_at > now())
+        ELSE (owner = ANY (ARRAY(SELECT id FROM live_replicas))) IS NOT TRUE
     END
     ORDER BY expires_at LIMIT 100000"#;
 
