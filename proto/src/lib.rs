@@ -27,6 +27,12 @@ pub const DELEGATED_TOKEN: &str = "x-delegated-token";
 /// The largest gRPC message that any role sends or takes.
 pub const MAX_MESSAGE_BYTES: usize = 64 << 20;
 
+/// The key or token in the value of an `Authorization` header.
+pub fn bearer(authorization: &[u8]) -> Option<&str> {
+    let (scheme, secret) = str::from_utf8(authorization).ok()?.split_once(' ')?;
+    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
+}
+
 impl Event {
     /// The event's `type`.
     pub fn name(&self) -> &'static str {

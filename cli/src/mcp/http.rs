@@ -11,7 +11,7 @@ use axum::response::{IntoResponse, Json, Response};
 use axum::routing::any;
 use earmark_client::{Client, Error};
 use earmark_gateway::Settings;
-use earmark_proto::{ErrorCode, GetIdentityRequest};
+use earmark_proto::{ErrorCode, GetIdentityRequest, bearer};
 use reqwest::Url;
 use rmcp::transport::streamable_http_server::session::never::NeverSessionManager;
 use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
@@ -43,8 +43,7 @@ pub fn mount(gateway: Router, settings: &Settings) -> anyhow::Result<Router> {
 
 /// A host learns that its credential is bad from a 401, not from a tool's error.
 async fn authenticate(headers: &http::HeaderMap, base: Url, routes: Router) -> Result<Client, Error> {
-    let header = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
-    let Some((_, credential)) = header.filter(|(scheme, _)| scheme.eq_ignore_ascii_case("bearer")) else {
+    let Some(credential) = headers.get(AUTHORIZATION).and_then(|value| bearer(value.as_bytes())) else {
         return Err(Error::new(
             ErrorCode::Unauthenticated,
             "send an API key or a token as `Authorization: Bearer KEY`",

@@ -32,9 +32,8 @@ pub fn bearer(secret: &str) -> Result<Credential, Error> {
 }
 
 fn delegated(authorization: &HeaderValue) -> Option<Credential> {
-    let (scheme, token) = authorization.to_str().ok()?.split_once(' ')?;
-    let token = token.trim().parse().ok()?;
-    scheme.eq_ignore_ascii_case("bearer").then_some((HeaderName::from_static(DELEGATED_TOKEN), token))
+    let token = earmark_proto::bearer(authorization.as_bytes())?.parse().ok()?;
+    Some((HeaderName::from_static(DELEGATED_TOKEN), token))
 }
 
 fn in_cookie(head: &Parts, own_origin: &str) -> Result<Credential, Error> {

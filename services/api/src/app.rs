@@ -69,11 +69,12 @@ impl App {
                 own_agents.insert(name.clone(), OwnAgent::new(url, agent).with_context(|| format!("agents.{name}"))?);
             }
         }
+        let db = Db::new(&config.database, config.database.pool_size)?;
         Ok(Box::leak(Box::new(Self {
-            db: Db::new(&config.database, config.database.pool_size)?,
             commands: Batcher::start(&config)?,
             blobs: Blobs::open(config.blobs.url.as_deref(), &config.data_dir).context("blobs")?,
-            identities: Identities::new(&config, secrets).context("oauth")?,
+            identities: Identities::new(&config, secrets, db.clone()).context("oauth")?,
+            db,
             sealer: Sealer::new(&secrets.sealing_keys),
             stripe: config.stripe.as_ref().map(|stripe| Stripe::new(&config, stripe)).transpose().context("stripe")?,
             agents: Agents::new(&config)?,

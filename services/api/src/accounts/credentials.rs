@@ -31,7 +31,7 @@ async fn holder(app: &App, metadata: &MetadataMap, account_id: &str, user_id: &s
 }
 
 fn unrestricted(account: AccountId, user: UserId) -> Credential {
-    Credential { account, user, api_key: None, scopes: None, permissions: None }
+    Credential { account, user, api_key: None, key_hash: None, scopes: None, permissions: None }
 }
 
 /// A credential cannot make one that is wider than itself.

@@ -2,6 +2,7 @@ use earmark_proto::StringList;
 use serde::{Deserialize, Serialize};
 use uuid::Uuid;
 
+use super::keys::Hash;
 use crate::error::{Result, forbidden, invalid};
 use crate::ids::{AccountId, UserId};
 
@@ -12,6 +13,9 @@ pub struct Credential {
     pub user: UserId,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub api_key: Option<Uuid>,
+    /// Of the key that came with this request.
+    #[serde(skip)]
+    pub key_hash: Option<Hash>,
     /// `None` is no restriction, here and below.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub scopes: Option<Vec<String>>,

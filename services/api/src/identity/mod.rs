@@ -9,15 +9,17 @@ use std::sync::Arc;
 
 use aws_lc_rs::constant_time::verify_slices_are_equal;
 pub use credential::{Credential, Scope, holds};
+use earmark_proto::bearer;
 use governor::{DefaultKeyedRateLimiter, Quota, RateLimiter};
+use keys::Keys;
 pub use keys::NewKey;
-use quick_cache::sync::Cache;
 use serde::Deserialize;
 pub use tokens::{Delegation, Tokens};
 use tonic::metadata::MetadataMap;
 
 use crate::app::App;
 use crate::config::Config;
+use crate::db::Db;
 use crate::error::{Failure, Result, forbidden, invalid, not_found, rate_limited, unauthenticated};
 use crate::ids::{self, AccountId};
 use crate::secrets::Secrets;
@@ -26,9 +28,7 @@ pub struct Identities {
     admin_key: keys::Hash,
     pub tokens: Tokens,
     login: Option<oauth::Login>,
-    /// Whose key is whose never changes. Whether it still works is asked of the database every time, until it is
-    /// known to be revoked (`None`).
-    keys: Cache<keys::Hash, Option<Arc<Credential>>>,
+    pub keys: Keys,
     rate: DefaultKeyedRateLimiter<AccountId>,
 }
 
@@ -38,25 +38,20 @@ pub enum Caller {
 }
 
 impl Identities {
-    pub fn new(config: &Config, secrets: &Secrets) -> anyhow::Result<Self> {
+    pub fn new(config: &Config, secrets: &Secrets, db: Db) -> anyhow::Result<Self> {
         Ok(Self {
             admin_key: keys::hash(&secrets.admin_key),
             tokens: Tokens::new(&secrets.token_secrets)?,
             login: config.oauth.as_ref().map(oauth::Login::new).transpose()?,
-            keys: Cache::new(100_000),
+            keys: Keys::start(db),
             rate: RateLimiter::keyed(Quota::per_second(config.limits.requests_per_second)),
         })
-    }
-
-    /// Has a key that a commit refused looked up again, so that a revoked one stops using up its account's limits.
-    pub fn forget(&self, metadata: &MetadataMap) {
-        secret_in(metadata).and_then(|secret| self.keys.remove(&keys::hash(secret)));
     }
 
     /// The account of a credential that can be read without the database or an OAuth issuer's keys.
     pub fn known_account(&self, authorization: &[u8]) -> Option<AccountId> {
         match bearer(authorization)? {
-            key if key.starts_with(keys::PREFIX) => Some(self.keys.get(&keys::hash(key))??.account),
+            key if key.starts_with(keys::PREFIX) => self.keys.known_account(&keys::hash(key)),
             token => Some(self.tokens.read_user(token).ok()??.account),
         }
     }
@@ -66,26 +61,16 @@ fn revoked() -> Failure {
     unauthenticated("this credential has been revoked")
 }
 
-fn secret_in(metadata: &MetadataMap) -> Option<&str> {
-    bearer(metadata.get("authorization")?.as_bytes())
-}
-
-fn bearer(authorization: &[u8]) -> Option<&str> {
-    let (scheme, secret) = str::from_utf8(authorization).ok()?.split_once(' ')?;
-    scheme.eq_ignore_ascii_case("bearer").then(|| secret.trim())
-}
-
 impl App {
     /// Whose credential this is, which does not say that it still works.
     pub async fn identify(&self, metadata: &MetadataMap) -> Result<Caller> {
-        let secret =
-            secret_in(metadata).ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?;
+        let secret = metadata.get("authorization").and_then(|value| bearer(value.as_bytes()));
+        let secret = secret.ok_or_else(|| unauthenticated("send a credential as `Authorization: Bearer ...`"))?;
         let (identities, hash) = (&self.identities, keys::hash(secret));
         let credential = if verify_slices_are_equal(&hash, &identities.admin_key).is_ok() {
             return Ok(Caller::Admin);
         } else if secret.starts_with(keys::PREFIX) {
-            let find = async { Box::pin(keys::find(&self.db, &hash)).await };
-            identities.keys.get_or_insert_async(&hash, find).await?.ok_or_else(revoked)?
+            identities.keys.find(hash).await?.ok_or_else(revoked)?
         } else if let Some(credential) = identities.tokens.read_user(secret)? {
             Arc::new(credential)
         } else if let Some(login) = &identities.login {
@@ -122,7 +107,8 @@ impl App {
         let sql = "SELECT permissions FROM active_user($1, $2, $3) WHERE id IS NOT NULL";
         let user: Option<User> =
             self.db.first(sql, &[&credential.account, &credential.user, &credential.api_key]).await?;
-        Ok(credential.narrow(user.ok_or_else(revoked)?.permissions))
+        let user = user.ok_or_else(revoked).inspect_err(|_| self.identities.keys.forget(credential))?;
+        Ok(credential.narrow(user.permissions))
     }
 
     pub async fn admin(&self, metadata: &MetadataMap) -> Result<()> {

@@ -116,7 +116,7 @@ async fn new_turn(
     };
     let submitted = submitting.await.map_err(|failure| place.explain(&app.config, failure));
     if submitted.as_ref().is_err_and(|failure| is(failure, ErrorCode::Unauthenticated)) {
-        app.identities.forget(metadata);
+        app.identities.keys.forget(&credential);
     }
     Ok((credential, submitted?))
 }
