@@ -5,7 +5,7 @@ use earmark_proto::Failure;
 use earmark_proto::turn_service_server::TurnService;
 use futures::future::BoxFuture;
 use futures::{FutureExt, TryFutureExt};
-use http::{Request, Response};
+use http::{HeaderValue, Request, Response};
 use tonic::Status;
 use tonic::body::Body;
 use tonic::service::Routes;
@@ -43,10 +43,10 @@ impl Backend {
         }
     }
 
-    pub(crate) fn screen(&self, authorization: &[u8]) -> Result<(), Failure> {
+    pub(crate) fn screen(&self, authorization: &HeaderValue) -> Result<(), Failure> {
         match &self.0 {
-            Place::Local(.., screen) => screen(authorization),
-            Place::Remote(_) => Ok(()),
+            Place::Local(.., screen) => screen(authorization.as_bytes()),
+            Place::Remote(remote) => remote.screen(authorization),
         }
     }
 

@@ -14,7 +14,9 @@ mod request;
 mod route;
 mod routes;
 mod rpc;
+mod sender;
 mod server;
+mod throttle;
 mod web;
 
 use std::num::NonZeroU32;

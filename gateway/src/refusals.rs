@@ -1,58 +1,103 @@
 //! Paces 429s. Clients that ask again as soon as they are refused would otherwise take all the CPU from those served.
 
 use std::num::NonZeroU32;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
-use tokio::time::{Instant, sleep_until};
+use quick_cache::unsync::Cache;
+use tokio::time::sleep;
+
+use crate::sender::{REMEMBERED, RETRY_AFTER, Sender};
 
 /// This long's worth of refusals goes out without a wait.
 const BURST: Duration = Duration::from_secs(1);
 
-/// Bounds the connections that wait. One that would wait longer does not wait at all.
-const LONGEST_WAIT: Duration = Duration::from_secs(5);
+/// Bounds the connections that wait.
+const LONGEST_WAIT: Duration = Duration::from_secs(2);
 
-/// Refusals that wait leave together, this often, which costs less than one at a time.
-const BEAT_MS: u64 = 20;
+/// Waiting does not slow a flood that fills the line, and holding its connections only costs. So the line closes.
+const CLOSED_FOR: Duration = Duration::from_secs(30);
 
-pub struct Refusals {
-    spacing: Duration,
-    start: Instant,
-    /// When the last refusal would be due without `BURST`, since `start`.
-    last: Mutex<Duration>,
-}
+pub struct Refusals(Mutex<Line>);
 
 impl Refusals {
     pub fn new(per_second: NonZeroU32) -> Self {
-        Self { spacing: Duration::from_secs(1) / per_second.get(), start: Instant::now(), last: Mutex::default() }
+        Self(Mutex::new(Line::new(per_second, Instant::now())))
     }
 
-    pub async fn wait_in_line(&self) {
-        if let Some(due) = self.join(self.start.elapsed()) {
+    pub async fn wait_in_line(&self, sender: Sender) {
+        let wait = self.0.lock().join(sender, Instant::now());
+        if !wait.is_zero() {
             // Boxed, so that no other reply carries a timer.
-            Box::pin(sleep_until(self.start + due)).await;
+            Box::pin(sleep(wait)).await;
         }
-    }
-
-    /// When this refusal is due, unless that is now.
-    fn join(&self, now: Duration) -> Option<Duration> {
-        let mut last = self.last.lock();
-        let next = now.max(*last) + self.spacing;
-        if next > now + BURST + LONGEST_WAIT {
-            return None;
-        }
-        *last = next;
-        let due = last.checked_sub(BURST).filter(|&due| due > now)?;
-        Some(Duration::from_millis((due.as_millis() as u64).next_multiple_of(BEAT_MS)))
     }
 }
 
-#[test]
-fn refusals_wait_only_past_their_rate_and_never_long() {
-    let refusals = Refusals::new(NonZeroU32::new(10).unwrap());
-    let join = |second| refusals.join(Duration::from_secs(second)).map_or(0, |due| due.as_millis());
-    let due: Vec<_> = (0..100).map(|_| join(0)).collect();
-    assert_eq!(due[..12], [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 100, 200]);
-    assert_eq!(due[59..61], [5000, 0]);
-    assert_eq!([join(3), join(7)], [5100, 0]);
+struct Line {
+    spacing: Duration,
+    /// When the last refusal would be due without `BURST`.
+    last: Instant,
+    opens: Instant,
+    /// When each sender may ask again. Only one that comes earlier has to wait.
+    welcome: Cache<Sender, Instant>,
+}
+
+impl Line {
+    fn new(per_second: NonZeroU32, now: Instant) -> Self {
+        let spacing = Duration::from_secs(1) / per_second.get();
+        Self { spacing, last: now, opens: now, welcome: Cache::new(REMEMBERED) }
+    }
+
+    /// How long this refusal waits.
+    fn join(&mut self, sender: Sender, now: Instant) -> Duration {
+        if now < self.opens {
+            return Duration::ZERO;
+        }
+        let mut wait = Duration::ZERO;
+        if self.welcome.get(&sender).is_some_and(|&welcome| now < welcome) {
+            self.last = now.max(self.last) + self.spacing;
+            wait = self.last.saturating_duration_since(now + BURST);
+        }
+        if wait >= LONGEST_WAIT {
+            self.opens = now + CLOSED_FOR;
+        }
+        self.welcome.insert(sender, now + wait + RETRY_AFTER);
+        wait.min(LONGEST_WAIT)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::sender::numbered;
+
+    /// Of ten refusals a second. It is given a sender and the time, and gives the wait, both in ms.
+    fn line() -> impl FnMut(u32, u64) -> u128 {
+        let start = Instant::now();
+        let mut line = Line::new(NonZeroU32::new(10).unwrap(), start);
+        move |sender, ms| line.join(numbered(sender), start + Duration::from_millis(ms)).as_millis()
+    }
+
+    #[test]
+    fn refusals_wait_only_past_their_rate() {
+        let mut join = line();
+        assert_eq!([0; 13].map(|_| join(0, 0)), [0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 100, 200]);
+        assert_eq!([join(0, 100), join(0, 1000)], [200, 0]);
+    }
+
+    #[test]
+    fn a_sender_that_waits_as_it_was_asked_is_answered_at_once() {
+        let mut join = line();
+        assert_eq!([0; 30].map(|_| join(0, 0))[29], 1900);
+        assert_eq!([join(1, 0), join(1, 1000), join(1, 1500)], [0, 0, 500]);
+    }
+
+    #[test]
+    fn a_flood_that_fills_the_line_closes_it_for_a_while() {
+        let mut join = line();
+        assert_eq!([0; 32].map(|_| join(0, 0))[29..], [1900, 2000, 0]);
+        assert_eq!([0; 32].map(|_| join(0, 29_000)), [0; 32]);
+        assert_eq!([0; 12].map(|_| join(0, 30_000))[11], 100);
+    }
 }

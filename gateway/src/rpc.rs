@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 
 use http::uri::PathAndQuery;
 use prost_reflect::{DescriptorPool, MessageDescriptor, MethodDescriptor};
+use tonic::{Code, Status};
 
 pub struct Rpc {
     pub path: PathAndQuery,
@@ -32,4 +33,13 @@ pub fn named(name: &str) -> &'static Rpc {
 
 pub fn message(name: &str) -> MessageDescriptor {
     POOL.get_message_by_name(&format!("earmark.v1.{name}")).unwrap_or_else(|| panic!("no message is named {name}"))
+}
+
+/// The code of a call that failed before any message.
+pub fn code<B>(response: &http::Response<B>) -> Option<Code> {
+    response.headers().get(Status::GRPC_STATUS).map(|code| Code::from_bytes(code.as_bytes()))
+}
+
+pub fn is_for_new_turn<B>(request: &http::Request<B>) -> bool {
+    ["SubmitTurn", "CreateTurn"].iter().any(|name| named(name).path == *request.uri().path())
 }

@@ -12,6 +12,7 @@ use axum::response::Response;
 use axum::serve::Listener;
 use earmark_proto::trace;
 use futures::future::BoxFuture;
+use http::header::{AUTHORIZATION, COOKIE};
 use http::{Request, StatusCode};
 use hyper::body::Incoming;
 use hyper::service::service_fn;
@@ -20,12 +21,14 @@ use hyper_util::server::conn::auto::Builder;
 use tokio::net::{TcpListener, TcpStream};
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
+use tonic::Code;
 use tonic::metadata::MetadataMap;
 use tower::ServiceExt;
 use tracing::{Instrument, Span};
 
-use crate::Settings;
 use crate::refusals::Refusals;
+use crate::sender::Sender;
+use crate::{Settings, rpc};
 
 /// The most that a connection buffers each way, which is also what a reader that has stopped reading costs.
 const BUFFER_BYTES: usize = 128 << 10;
@@ -68,10 +71,11 @@ impl Server {
     }
 
     async fn answer(self: Arc<Self>, request: Request<Incoming>) -> Result<Response, Infallible> {
-        let span = span(&request);
+        let (span, headers) = (span(&request), request.headers());
+        let sender = Sender::of(headers.get(AUTHORIZATION).or_else(|| headers.get(COOKIE)));
         let response = self.router.clone().oneshot(request).instrument(span).await?;
-        if response.status() == StatusCode::TOO_MANY_REQUESTS {
-            self.refusals.wait_in_line().await;
+        if is_refusal(&response) {
+            self.refusals.wait_in_line(sender).await;
         }
         Ok(response)
     }
@@ -101,6 +105,10 @@ impl Server {
             }
         }
     }
+}
+
+fn is_refusal(response: &Response) -> bool {
+    response.status() == StatusCode::TOO_MANY_REQUESTS || rpc::code(response) == Some(Code::ResourceExhausted)
 }
 
 fn span(request: &Request<Incoming>) -> Span {

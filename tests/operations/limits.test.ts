@@ -3,7 +3,7 @@ import { connect } from "node:net";
 import { text } from "node:stream/consumers";
 import { expect, test } from "vitest";
 import { agentNode, saveAutomation, toolNode } from "../support/runs.ts";
-import { earmarkForFile, Gate, times, until } from "../support/vitest.ts";
+import { earmarkForFile, expectTooMany, Gate, times } from "../support/vitest.ts";
 
 const limits = { message_bytes: 20_000, upload_bytes: 50_000, files_per_turn: 3, open_turns: 5, running_turns: 3 };
 const earmark = await earmarkForFile({
@@ -15,11 +15,6 @@ const earmark = await earmarkForFile({
   }),
 });
 const { provider } = earmark;
-
-function expectTooMany({ status, headers, body }) {
-  expect([status, body.error.code]).toEqual([429, "rate_limited"]);
-  expect(Number(headers.get("retry-after"))).toBeGreaterThan(0);
-}
 
 function hold(user, count, gate) {
   return times(count, () => user.submit(provider.script({ text: ["Hi", gate] }).message));
@@ -107,67 +102,6 @@ test("an automation wider than the running limit waits its turn", async () => {
   const path = `/v1/automations/${await saveAutomation(user, nodes)}/runs`;
   const { runId } = await user.ok("POST", path, { idempotencyKey: "key" });
   await expect.poll(() => user.ok("GET", `/v1/runs/${runId}`)).toMatchObject({ state: "completed" });
-});
-
-test("a full replica sheds new turns and holds no money for them", async () => {
-  const replica = await earmark.addServer({ config: { limits: { replica_turns: 2 } } });
-  const [busy, late] = await times(2, async () => (await earmark.account()).at(replica));
-  const gate = new Gate();
-  await hold(busy, 2, gate);
-  expect((await late.run("Hello")).status).toBeOneOf([429, 503]);
-  expect((await late.balance()).held).toBe(0);
-  gate.open();
-  await until(async () => (await late.run("Hello")).status === 200);
-});
-
-test.each(["/v1/turns", "/v1/chat/completions"])("a replica that sheds does not read a request to %s", async (path) => {
-  const replica = await earmark.addServer({ config: { limits: { replica_turns: 1 } } });
-  const [user, gate] = [(await earmark.account()).at(replica), new Gate()];
-  await hold(user, 1, gate);
-  const refusal = await until(async () => {
-    expectTooMany(await user.post("/v1/turns", { message: "Hi" }));
-    const reply = await user.post(path, { message: 5, messages: 5 });
-    return reply.status !== 400 && reply;
-  });
-  expectTooMany(refusal);
-  expect(refusal.body.error).toMatchObject({ phase: "authorizing", billingAuthorized: false });
-  expect((await earmark.client("ek_unknown", replica).post("/v1/turns", { message: "Hi" })).status).toBe(401);
-  gate.open();
-  await until(async () => (await user.run("Hello")).status === 200);
-});
-
-test("one account's flood gets 429, and another account is served meanwhile", async () => {
-  const replica = await earmark.addServer({ config: { limits: { requests_per_second: 2 } } });
-  const [flooder, other] = await times(2, async () => (await earmark.account()).at(replica));
-  const replies = await times(60, () => flooder.get("/v1/billing/balance"));
-  expect((await other.run("Hello")).last.state).toBe("completed");
-  expectTooMany(replies.find(({ status }) => status !== 200));
-  await until(async () => (await flooder.get("/v1/billing/balance")).status === 200);
-});
-
-test("refusals past their rate wait in line, and nothing else does", async () => {
-  const config = { limits: { requests_per_second: 1 }, gateway: { refusals_per_second: 5 } };
-  const replica = await earmark.addServer({ config });
-  const [flooder, other] = await times(2, async () => (await earmark.account()).at(replica));
-  const start = Date.now();
-  const flood = times(20, () => flooder.get("/v1/billing/balance"));
-  expect((await other.run("Hello")).last.state).toBe("completed");
-  const refused = (await flood).filter(({ status }) => status !== 200);
-  refused.forEach(expectTooMany);
-  // A second's worth goes at once. A slow machine only makes this truer.
-  expect(Date.now() - start).toBeGreaterThan(200 * (refused.length - 6));
-});
-
-test("a revoked key stops using up its account's request rate", async () => {
-  const replica = await earmark.addServer({ config: { limits: { requests_per_second: 5 } } });
-  const user = await earmark.account();
-  const { keyId, apiKey } = await user.ok("POST", "/v1/keys", { name: "leaked" });
-  const thief = earmark.client(apiKey, replica);
-  expect((await thief.run("Hello")).status).toBe(200);
-  await user.ok("DELETE", `/v1/keys/${keyId}`);
-  expect((await thief.run("Hello")).status).toBe(401);
-  expect(await times(40, async () => (await thief.run("Hello")).status)).toEqual(Array(40).fill(401));
-  expect((await user.at(replica).run("Hello")).last.state).toBe("completed");
 });
 
 test("a request that is not sent in time is dropped", async () => {

@@ -1,5 +1,5 @@
 import { expect } from "vitest";
-import type { Client } from "./client.ts";
+import type { Client, Reply } from "./client.ts";
 
 /** For `toMatchObject` on a reply or a stream: an error whose message matches `cause`. */
 export function refusal(status: number, code: string, cause: string | RegExp = /\w/, more: object = {}): object {
@@ -17,4 +17,9 @@ export async function expectSpent(user: Client, micros: number): Promise<void> {
   const sum = (list: typeof entries): number => list.reduce((total, entry) => total + Number(entry.amountMicros), 0);
   expect(0 - sum(entries.filter(({ kind }) => kind === "charge"))).toBe(micros);
   expect(await user.balance()).toMatchObject({ balance: sum(entries), held: 0 });
+}
+
+export function expectTooMany({ status, headers, body }: Reply): void {
+  expect([status, body.error.code]).toEqual([429, "rate_limited"]);
+  expect(Number(headers.get("retry-after"))).toBeGreaterThan(0);
 }

@@ -3,15 +3,16 @@
 use axum::extract::Request;
 use axum::response::Response;
 use earmark_proto::trace;
-use http::header::{CONTENT_TYPE, COOKIE, HOST};
-use http::{Method, Version};
+use http::header::{AUTHORIZATION, CONTENT_TYPE, COOKIE, HOST};
+use http::{HeaderValue, Method, Version};
+use tonic::Status;
 use tonic::body::Body;
 use tonic::metadata::MetadataMap;
 use tower::ServiceExt;
 use tower_http::timeout::TimeoutBody;
 use tracing::Span;
 
-use crate::Gateway;
+use crate::{Gateway, request, rpc};
 
 const OURS: &str = "/earmark.v1.";
 
@@ -22,6 +23,13 @@ pub fn serves(request: &Request) -> bool {
 }
 
 pub async fn pass(gateway: &Gateway, request: Request) -> Response {
+    let content_type = request.headers()[CONTENT_TYPE].clone();
+    let screened = request.headers().get(AUTHORIZATION).filter(|_| rpc::is_for_new_turn(&request));
+    if let Some(Err(failure)) = screened.map(|authorization| gateway.backend.screen(authorization)) {
+        // This reads the rest, without which the connection would break under a client that is still sending.
+        drop(request::Body::new(request.into_body(), gateway.settings.request_timeout));
+        return refusal(failure.into(), content_type);
+    }
     let (mut head, body) = request.into_parts();
     // A reflection client keeps its request open and silent for as long as it likes.
     let timed = head.uri.path().starts_with(OURS);
@@ -34,5 +42,12 @@ pub async fn pass(gateway: &Gateway, request: Request) -> Response {
     trace::inject(&Span::current(), &mut metadata);
     head.headers = metadata.into_headers();
     let response = gateway.backend.clone().oneshot(http::Request::from_parts(head, body)).await;
-    response.unwrap_or_else(tonic::Status::into_http).map(axum::body::Body::new)
+    response.map_or_else(|status| refusal(status, content_type), |response| response.map(axum::body::Body::new))
+}
+
+/// Under the request's content type, which may be gRPC-Web's.
+fn refusal(status: Status, content_type: HeaderValue) -> Response {
+    let mut response = status.into_http();
+    response.headers_mut().insert(CONTENT_TYPE, content_type);
+    response
 }

@@ -42,7 +42,7 @@ impl Caller {
     /// For a request that can only start a turn. Under overload most are refused, and before the body that costs least.
     pub fn screened(self) -> Result<Self, Error> {
         if let Some((_, authorization)) = &self.credential {
-            self.gateway.backend.screen(authorization.as_bytes())?;
+            self.gateway.backend.screen(authorization)?;
         }
         Ok(self)
     }

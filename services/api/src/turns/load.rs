@@ -16,8 +16,11 @@ const BURST: usize = 1024;
 const MOST_STARTING: usize = 2048;
 
 /// Places for each thread: few when it is saturated, and otherwise enough to fill the database's batches.
-const FEWEST_PLACES: usize = 16;
+const FEWEST_PLACES: usize = 32;
 const MOST_PLACES: usize = 256;
+
+/// Pressure halves each period down to this, and then falls by one, so that a pause does not end it.
+const LINGERING: usize = 16;
 
 #[derive(Clone, Copy)]
 pub struct Request {
@@ -86,7 +89,7 @@ impl Load {
     pub fn end_period(&mut self, is_saturated: bool) {
         let places = if is_saturated { self.places / 2 } else { self.places + self.places / 4 };
         (self.places, self.is_saturated) = (places.clamp(FEWEST_PLACES, MOST_PLACES), is_saturated);
-        self.pressure.halve();
+        self.pressure.fade();
         self.crowd /= 2;
     }
 }
@@ -116,8 +119,8 @@ impl Counts {
         }
     }
 
-    fn halve(&mut self) {
-        self.by_account.values_mut().for_each(|count| *count /= 2);
+    fn fade(&mut self) {
+        self.by_account.values_mut().for_each(|count| *count = (*count / 2).max(LINGERING.min(*count - 1)));
         self.by_account.retain(|_, count| *count > 0);
         self.total = self.by_account.values().sum();
     }
@@ -178,6 +181,8 @@ mod tests {
         let mut load = flooded();
         assert_eq!(send(&mut load, [0; 600]), FEWEST_PLACES);
         (0..12).for_each(|_| load.end_period(true));
+        assert_eq!(send(&mut load, [0; 600]), 0);
+        (0..24).for_each(|_| load.end_period(true));
         assert_eq!(send(&mut load, [0; 600]), 600);
     }
 
