@@ -4,7 +4,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { model } from "../../tests/support/index.ts";
 import { deploy } from "../support/deployment.ts";
 import { type Caller, rotation, turn } from "../support/http.ts";
-import { offer, runApart } from "../support/load.ts";
+import { type ModelApart, offer, withModelApart } from "../support/load.ts";
 import { quantile, repeat } from "../support/measure.ts";
 import { message } from "../support/model.ts";
 import { size } from "../support/options.ts";
@@ -19,11 +19,9 @@ async function latency(users: Caller[], seconds: number): Promise<Row> {
   return { "quiet turns": walls.length, "median ms": quantile(walls, 0.5), "p99 ms": quantile(walls, 0.99) };
 }
 
-export async function flood(): Promise<void> {
-  const floodModel = runApart("model-apart.ts");
-  await floodModel.waitFor(() => floodModel.stdout.includes("\n"));
+async function floodWith({ baseUrl }: ModelApart): Promise<void> {
   const config = {
-    providers: { flood: { kind: "openai", base_url: `${floodModel.stdout.trim()}/v1` } },
+    providers: { flood: { kind: "openai", base_url: baseUrl } },
     models: { flood: model({ provider: "flood" }) },
     agents: { flood: { model: "flood" } },
   };
@@ -43,5 +41,9 @@ export async function flood(): Promise<void> {
       rows.push({ ...row, "flood sent/s": offered, "served/s": served, "shed/s": shed, "failed/s": failed, ...beside });
     }
     table("Quiet accounts' turns. The flood's generator also takes CPU from the server:", rows);
-  }, config).finally(() => floodModel.destroy());
+  }, config);
+}
+
+export function flood(): Promise<void> {
+  return withModelApart(floodWith);
 }

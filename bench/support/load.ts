@@ -24,8 +24,19 @@ export interface Tally {
 }
 
 /** Runs a script of this folder. */
-export function runApart(script: string): Process {
+function runApart(script: string): Process {
   return new Process(process.execPath, ["--import", "tsx", fileURLToPath(new URL(script, import.meta.url))]);
+}
+
+export interface ModelApart {
+  baseUrl: string;
+  pid: number;
+}
+
+export async function withModelApart<T>(work: (model: ModelApart) => Promise<T>): Promise<T> {
+  const model = runApart("model-apart.ts");
+  await model.waitFor(() => model.stdout.includes("\n"));
+  return work({ baseUrl: `${model.stdout.trim()}/v1`, pid: model.pid }).finally(() => model.destroy());
 }
 
 /** Submits turns. The first quarter of the time is not counted, so that queues can fill. */
