@@ -49,12 +49,7 @@ impl Keys {
     }
 
     pub async fn find(&self, hash: Hash) -> Result<Holder> {
-        if let Some(holder) = self.known.get(&hash) {
-            return Ok(holder);
-        }
-        let holder = Box::pin(self.ask(hash)).await?;
-        self.known.insert(hash, holder.clone());
-        Ok(holder)
+        self.known.get_or_insert_async(&hash, async { Box::pin(self.ask(hash)).await }).await
     }
 
     pub fn known_account(&self, hash: &Hash) -> Option<AccountId> {
