@@ -60,6 +60,20 @@ test("one account's flood gets 429, and another account is served meanwhile", as
   await until(async () => (await flooder.get("/v1/billing/balance")).status === 200);
 });
 
+test("refusals past their rate wait in line, and nothing else does", async () => {
+  const config = { limits: { requests_per_second: 1 }, gateway: { refusals_per_second: 5 } };
+  const replica = await earmark.addServer({ config });
+  const [flooder, other] = await times(2, async () => (await earmark.account()).at(replica));
+  const start = Date.now();
+  // Too few to fill the line, which would close it.
+  const flood = times(14, () => flooder.get("/v1/billing/balance"));
+  expect((await other.run("Hello")).last.state).toBe("completed");
+  const refused = (await flood).filter(({ status }) => status !== 200);
+  refused.forEach(expectTooMany);
+  // A second's worth goes at once. A slow machine only makes this truer.
+  expect(Date.now() - start).toBeGreaterThan(200 * (refused.length - 6));
+});
+
 test.each(Object.keys(refusers))("%s refusals past their rate wait in line", async (protocol) => {
   const config = { limits: { replica_turns: 1 }, gateway: { refusals_per_second: 5 } };
   const replica = await earmark.addServer({ config });
